@@ -1,0 +1,11 @@
+//! The flatwork compiler. It touches no data and knows no back end.
+
+mod fault;
+mod ids;
+pub mod nested;
+
+pub use fault::Fault;
+pub use ids::{Id, Table};
+
+/// The line of the user's code that staged an operation.
+pub type Site = &'static std::panic::Location<'static>;

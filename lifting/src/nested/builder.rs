@@ -1,0 +1,175 @@
+//! Records a nested program. Every front end, and every pass that rewrites one, goes through it.
+
+use super::{Args, Node, NodeId, Op, Program, Region, RegionId, typing::result_type};
+use crate::{Site, Table, fault::name};
+use flatwork_segmented::{Error, ErrorKind, Result, ScalarValue, Type};
+use rustc_hash::FxHashMap;
+use std::cell::{Cell, RefCell};
+
+/// How deeply regions may nest. The passes recurse once per level.
+const MAX_DEPTH: usize = 64;
+
+/// Builds a [`Program`] node by node, checking types and sharing equal nodes.
+///
+/// Its methods take `&self`, so that the closure that fills a region can call it again. They never fail: the first
+/// mistake is kept, a placeholder stands in for the result, and [`Builder::finish`] reports it.
+pub struct Builder {
+    state: RefCell<State>,
+    site: Cell<Site>,
+}
+
+struct State {
+    program: Program,
+    current: RegionId,
+    depth: usize,
+    is_open: Table<RegionId, bool>,
+    known: FxHashMap<(Op, Args), NodeId>,
+    mistake: Option<Error>,
+}
+
+impl Default for Builder {
+    #[track_caller]
+    fn default() -> Self {
+        let mut program = Program::default();
+        let current = program.regions.push(Region::inside(RegionId::ROOT));
+        let is_open = [true].into_iter().collect();
+        let state = State { program, current, depth: 0, is_open, known: FxHashMap::default(), mistake: None };
+        Self { state: RefCell::new(state), site: Cell::new(std::panic::Location::caller()) }
+    }
+}
+
+impl Region {
+    fn inside(parent: RegionId) -> Self {
+        Self { parent, params: Default::default(), nodes: Vec::new(), result: NodeId(0) }
+    }
+}
+
+impl Builder {
+    /// Names the user's line for the nodes that follow.
+    pub fn set_site(&self, site: Site) {
+        self.site.set(site);
+    }
+
+    /// Adds an input to the program, after those that it has.
+    pub fn input(&self, ty: Type) -> NodeId {
+        let index = {
+            let inputs = &mut self.state.borrow_mut().program.inputs;
+            inputs.push(ty);
+            inputs.len() - 1
+        };
+        self.apply(Op::Input(index as u32), &[])
+    }
+
+    /// A scalar.
+    pub fn literal(&self, value: impl Into<ScalarValue>) -> NodeId {
+        self.apply(Op::Literal(value.into()), &[])
+    }
+
+    /// Applies an operation that has no regions.
+    pub fn apply(&self, op: Op, args: &[NodeId]) -> NodeId {
+        self.apply_with(op, args, &[])
+    }
+
+    /// Applies an operation to operands and to regions just made by [`Builder::region`], each of which it alone owns.
+    pub fn apply_with(&self, op: Op, args: &[NodeId], regions: &[RegionId]) -> NodeId {
+        let added = self.state.borrow_mut().add(op, args, regions, self.site.get());
+        added.unwrap_or_else(|mistake| self.fail(mistake))
+    }
+
+    /// Records a region: `body` gets its parameters and gives its result.
+    pub fn region(&self, params: &[Type], body: impl FnOnce(&[NodeId]) -> NodeId) -> RegionId {
+        let site = self.site.get();
+        let (region, params) = self.state.borrow_mut().open(params, site);
+        let result = if self.state.borrow().depth > MAX_DEPTH {
+            self.fail(Error::new(ErrorKind::Limit, format!("maps, branches and loops nest more than {MAX_DEPTH} deep")))
+        } else {
+            body(&params)
+        };
+        self.site.set(site);
+        self.close(region, result);
+        region
+    }
+
+    /// The type of a node.
+    pub fn ty(&self, node: NodeId) -> Type {
+        self.state.borrow().program.nodes[node].ty.clone()
+    }
+
+    /// Looks at the program so far. `look` must not call the builder.
+    pub fn inspect<R>(&self, look: impl FnOnce(&Program) -> R) -> R {
+        look(&self.state.borrow().program)
+    }
+
+    /// Records a mistake at the current site, unless there is an earlier one, and gives a placeholder of unit type.
+    pub fn fail(&self, mistake: Error) -> NodeId {
+        self.state.borrow_mut().mistake.get_or_insert(mistake.at(self.site.get()));
+        self.apply(Op::Tuple, &[])
+    }
+
+    /// The program that returns `result`, or the first mistake.
+    pub fn finish(self, result: NodeId) -> Result<Program> {
+        self.close(RegionId::ROOT, result);
+        let State { program, mistake, .. } = self.state.into_inner();
+        mistake.map_or(Ok(program), Err)
+    }
+
+    fn close(&self, region: RegionId, result: NodeId) {
+        let visible = self.state.borrow().check_visible(&[result]);
+        let result = visible.map_or_else(|mistake| self.fail(mistake), |()| result);
+        let state = &mut *self.state.borrow_mut();
+        state.program.regions[region].result = result;
+        state.is_open[region] = false;
+        state.current = state.program.regions[region].parent;
+        state.depth = state.depth.saturating_sub(1);
+    }
+}
+
+impl State {
+    fn is_visible(&self, node: NodeId) -> bool {
+        self.is_open[self.program.nodes[node].home]
+    }
+
+    fn check_visible(&self, nodes: &[NodeId]) -> Result<()> {
+        match nodes.iter().find(|&&node| !self.is_visible(node)) {
+            Some(&node) => {
+                let made = self.program.nodes[node].site;
+                Err(Error::new(ErrorKind::Staging, format!("a value made at {made} is used outside its closure")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn open(&mut self, params: &[Type], site: Site) -> (RegionId, Args) {
+        let home = self.program.regions.push(Region::inside(self.current));
+        self.is_open.push(true);
+        (self.current, self.depth) = (home, self.depth + 1);
+        let param = |ty: &Type| Node {
+            op: Op::Param,
+            args: Args::new(),
+            regions: Default::default(),
+            ty: ty.clone(),
+            home,
+            site,
+        };
+        let params: Args = params.iter().map(|ty| self.program.nodes.push(param(ty))).collect();
+        self.program.regions[home].params = params[..].into();
+        (home, params)
+    }
+
+    fn add(&mut self, op: Op, args: &[NodeId], regions: &[RegionId], site: Site) -> Result<NodeId> {
+        self.check_visible(args)?;
+        let key = regions.is_empty().then(|| (op, Args::from(args)));
+        if let Some(&node) = key.as_ref().and_then(|key| self.known.get(key)).filter(|&&node| self.is_visible(node)) {
+            return Ok(node);
+        }
+        let ty = result_type(&self.program, op, args, regions).ok_or_else(|| {
+            let types = Type::tuple(args.iter().map(|&arg| self.program.nodes[arg].ty.clone()));
+            Error::new(ErrorKind::Staging, format!("{} cannot be applied to {types}", name(op)))
+        })?;
+        let home = if matches!(op, Op::Input(_) | Op::Literal(_)) { RegionId::ROOT } else { self.current };
+        let node = self.program.nodes.push(Node { op, args: args.into(), regions: regions.into(), ty, home, site });
+        self.program.regions[home].nodes.push(node);
+        self.known.extend(key.map(|key| (key, node)));
+        Ok(node)
+    }
+}

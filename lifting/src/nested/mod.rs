@@ -1,0 +1,135 @@
+//! The nested IR: the program as the user wrote it, with closures and generics gone.
+//!
+//! It is a typed, first-order SSA graph. A *node* applies an [`Op`] to earlier nodes and may own *regions*: the body of
+//! a map, the operator of a reduction, the sides of a branch. A region sees the nodes of the regions around it.
+//!
+//! Arrays are built by index. `xs.map(f)` is `Map(Len(xs)) { i -> f(At(xs, i)) }`, and `zip`, `slice`, `range` and
+//! `gather` are maps too, so the later passes know few operations.
+//!
+//! The meaning is strict: when a region runs, each of its nodes runs, in order. A back end may skip what the result
+//! does not need.
+
+mod builder;
+mod typing;
+
+pub use builder::Builder;
+
+use crate::{Fault, Site, Table, ids::ids};
+use flatwork_segmented::{BinaryOp, Reduction, ScalarType, ScalarValue, Type, UnaryOp};
+use smallvec::SmallVec;
+
+ids! {
+    /// Names a [`Node`].
+    NodeId "%",
+    /// Names a [`Region`].
+    RegionId "region",
+}
+
+/// The operands of a node.
+pub type Args = SmallVec<[NodeId; 3]>;
+
+/// A whole program. A node's id is greater than those of its operands and of all the nodes in its regions.
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    /// Every node, of every region.
+    pub nodes: Table<NodeId, Node>,
+    /// Every region. The first is [`RegionId::ROOT`].
+    pub regions: Table<RegionId, Region>,
+    /// The type of each input: the arguments, and any constant data.
+    pub inputs: Vec<Type>,
+}
+
+impl RegionId {
+    /// The body of the program.
+    pub const ROOT: Self = Self(0);
+}
+
+/// One operation and its result.
+#[derive(Clone, Debug)]
+pub struct Node {
+    /// What it does.
+    pub op: Op,
+    /// Its operands.
+    pub args: Args,
+    /// The regions that it owns.
+    pub regions: SmallVec<[RegionId; 2]>,
+    /// The type of its result.
+    pub ty: Type,
+    /// The region that it stands in.
+    pub home: RegionId,
+    /// Where the user wrote it.
+    pub site: Site,
+}
+
+/// A function that may use the nodes around it.
+#[derive(Clone, Debug)]
+pub struct Region {
+    /// The region of the node that owns it; the root is its own parent.
+    pub parent: RegionId,
+    /// Its [`Op::Param`] nodes.
+    pub params: SmallVec<[NodeId; 2]>,
+    /// Its other nodes, in order.
+    pub nodes: Vec<NodeId>,
+    /// What it returns: a node of its own, or one from around it.
+    pub result: NodeId,
+}
+
+/// An operation, described by its `(operands)` and `{regions}`. Lengths and positions are `u64`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// One of the program's inputs.
+    Input(u32),
+    /// A parameter of its region.
+    Param,
+    /// A scalar.
+    Literal(ScalarValue),
+    /// `(fields...)`.
+    Tuple,
+    /// `(tuple)`.
+    Field(u32),
+    /// `(x)`.
+    Unary(UnaryOp),
+    /// `(a, b)`.
+    Binary(BinaryOp),
+    /// `(x)`. Fails if an integer type cannot hold the value; floats round towards zero. Never to `bool`.
+    Cast(ScalarType),
+    /// `(x)`: a cast between integers, of a value that is known to fit.
+    Narrow(ScalarType),
+    /// `(condition, yes, no)`, of any type.
+    Select,
+    /// `(value, ok, details...)`: `value`, of any type, or the fault with the scalar `details` where `ok` is false.
+    Require(Fault),
+    /// `(index, len)`: the index, of any integer type, as a position. Fails unless it is in `0..len`.
+    Bounds,
+    /// `(a, b)`: the length that both are. Fails if they differ.
+    SameLength,
+    /// `(array)`.
+    Len,
+    /// `(array, position)`. The position is known to be in bounds.
+    At,
+    /// `(len) { position -> element }`.
+    Map,
+    /// `(array of arrays)`.
+    Concat,
+    /// `(array of scalars)`. An integer sum or product fails only if the true result does not fit.
+    Reduce(Reduction),
+    /// `(array, identity) { left, right -> combined }`.
+    ReduceWith,
+    /// `(array of numbers)`: the sum of the elements before each. Fails only if a true result does not fit.
+    PrefixSum,
+    /// `(array) { left, right -> combined }` is inclusive; `(array, identity) { .. }` is exclusive.
+    ScanWith,
+    /// `(array of (position, number), len)`: the sum at each position. The positions are known to be in bounds.
+    ScatterAdd,
+    /// `(condition) { yes } { no }`.
+    Cond,
+    /// `(initial state) { state -> go on? } { state -> next state }`.
+    While,
+}
+
+impl Program {
+    /// The node that the program returns.
+    pub fn result(&self) -> NodeId {
+        self.regions[RegionId::ROOT].result
+    }
+}

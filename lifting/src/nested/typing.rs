@@ -1,0 +1,67 @@
+//! The type of each operation of the nested IR.
+
+use super::{NodeId, Op, Program, RegionId};
+use flatwork_segmented::{ScalarType, Type};
+use smallvec::SmallVec;
+
+/// The result type of `op` on these operands and regions, or `None` if it is ill-typed. A parameter has no rule.
+pub(super) fn result_type(program: &Program, op: Op, args: &[NodeId], regions: &[RegionId]) -> Option<Type> {
+    use Type::{Array, Scalar, Tuple};
+    const SIZE: Type = Type::SIZE;
+
+    let ty = |node: NodeId| &program.nodes[node].ty;
+    let args: SmallVec<[&Type; 3]> = args.iter().map(|&arg| ty(arg)).collect();
+    // The result type of a region that takes exactly `params`.
+    let returns = |region: RegionId, params: &[&Type]| {
+        let region = &program.regions[region];
+        region.params.iter().map(|&param| ty(param)).eq(params.iter().copied()).then(|| ty(region.result))
+    };
+    let combines = |region, element: &Type| returns(region, &[element, element]) == Some(element);
+    let is_number = |ty: &Type| ty.scalar().is_some_and(|ty| ty != ScalarType::Bool);
+
+    Some(match (op, &args[..], regions) {
+        (Op::Input(index), [], []) => program.inputs.get(index as usize)?.clone(),
+        (Op::Literal(value), [], []) => Scalar(value.ty()),
+        (Op::Tuple, fields, []) => Type::tuple(fields.iter().copied().cloned()),
+        (Op::Field(index), [Tuple(fields)], []) => fields.get(index as usize)?.clone(),
+        (Op::Unary(op), [Scalar(x)], []) if op.takes(*x) => Scalar(*x),
+        (Op::Binary(op), [Scalar(a), Scalar(b)], []) if a == b && op.takes(*a) => Scalar(op.result(*a)),
+        (Op::Cast(to), [Scalar(_)], []) if to != ScalarType::Bool => Scalar(to),
+        (Op::Narrow(to), [Scalar(from)], []) if from.is_int() && to.is_int() => Scalar(to),
+        (Op::Select, &[condition, yes, no], []) if *condition == Type::BOOL && yes == no => yes.clone(),
+        (Op::Require(_), &[value, ok, ref details @ ..], [])
+            if *ok == Type::BOOL && details.iter().all(|detail| detail.scalar().is_some()) =>
+        {
+            value.clone()
+        }
+        (Op::Bounds, &[Scalar(index), len], []) if index.is_int() && *len == SIZE => SIZE,
+        (Op::SameLength, &[a, b], []) if *a == SIZE && *b == SIZE => SIZE,
+        (Op::Len, [Array(_)], []) => SIZE,
+        (Op::At, &[Array(element), position], []) if *position == SIZE => (**element).clone(),
+        (Op::Map, &[len], &[body]) if *len == SIZE => returns(body, &[&SIZE])?.clone().array(),
+        (Op::Concat, [Array(row)], []) if row.element().is_some() => (**row).clone(),
+        (Op::Reduce(op), [Array(element)], []) => Scalar(op.result(element.scalar().filter(|&ty| op.takes(ty))?)),
+        (Op::ReduceWith, &[Array(element), identity], &[op]) if **element == *identity && combines(op, element) => {
+            identity.clone()
+        }
+        (Op::PrefixSum, [Array(element)], []) if is_number(element) => Array(element.clone()),
+        (Op::ScanWith, &[Array(element), ref identity @ ..], &[op])
+            if (identity.is_empty() || identity == [&**element]) && combines(op, element) =>
+        {
+            Array(element.clone())
+        }
+        (Op::ScatterAdd, &[Array(pair), len], []) if *len == SIZE => match pair.fields()? {
+            [position, number] if *position == SIZE && is_number(number) => number.clone().array(),
+            _ => return None,
+        },
+        (Op::Cond, &[condition], &[yes, no]) if *condition == Type::BOOL && returns(yes, &[]) == returns(no, &[]) => {
+            returns(yes, &[])?.clone()
+        }
+        (Op::While, &[state], &[test, step])
+            if returns(test, &[state]) == Some(&Type::BOOL) && returns(step, &[state]) == Some(state) =>
+        {
+            state.clone()
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,23 @@
+//! Segmented arrays, and the SIMD primitives on them.
+//!
+//! A nested array is stored as flat [`Buffer`]s of scalars, with one descriptor ([`Segments`]) per level that says
+//! where the rows start. [`Column`] is that tree without a static type. This crate knows nothing of programs.
+
+#[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
+compile_error!("flatwork needs a 64-bit little-endian target: it stores `usize` as `u64`");
+
+mod buffer;
+mod column;
+mod error;
+mod ops;
+mod scalar;
+mod segments;
+mod types;
+
+pub use buffer::Buffer;
+pub use column::{Column, Value};
+pub use error::{Error, ErrorKind, Result};
+pub use ops::{BinaryOp, Reduction, UnaryOp};
+pub use scalar::{Primitive, ScalarType, ScalarValue};
+pub use segments::{Offsets, Segments};
+pub use types::Type;

@@ -1,0 +1,201 @@
+//! Segment descriptors: how a flat array is cut into rows.
+
+use crate::{Buffer, Error, ErrorKind, Primitive, Result, ScalarType};
+use std::ops::Range;
+
+/// A validated descriptor. Its elements are numbered from the start of its first row, whatever the first offset is.
+#[derive(Clone, Debug)]
+pub struct Segments<'a>(Cut<'a>);
+
+#[derive(Clone, Debug)]
+enum Cut<'a> {
+    Regular {
+        rows: usize,
+        width: usize,
+    },
+    /// At least one offset, of `u32` or `u64`, never falling.
+    Ragged {
+        offsets: Buffer<'a>,
+    },
+}
+
+/// A borrowed look at the boundaries of some rows. The first offset need not be zero.
+#[derive(Clone, Copy, Debug)]
+pub enum Offsets<'a> {
+    /// Rows of equal length.
+    Regular {
+        /// The number of rows.
+        rows: usize,
+        /// The length of each.
+        width: usize,
+    },
+    /// One more offset than there are rows.
+    U32(&'a [u32]),
+    /// One more offset than there are rows.
+    U64(&'a [u64]),
+}
+
+impl Offsets<'_> {
+    /// The number of rows.
+    #[inline]
+    pub fn rows(self) -> usize {
+        match self {
+            Self::Regular { rows, .. } => rows,
+            Self::U32(offsets) => offsets.len() - 1,
+            Self::U64(offsets) => offsets.len() - 1,
+        }
+    }
+
+    /// The number of elements before `row`, which may be one past the last row.
+    #[inline]
+    pub fn start(self, row: usize) -> usize {
+        match self {
+            Self::Regular { width, .. } => row * width,
+            Self::U32(offsets) => (offsets[row] - offsets[0]) as usize,
+            Self::U64(offsets) => (offsets[row] - offsets[0]) as usize,
+        }
+    }
+
+    /// The elements of a run of rows.
+    #[inline]
+    pub fn span(self, rows: Range<usize>) -> Range<usize> {
+        self.start(rows.start)..self.start(rows.end)
+    }
+
+    /// The number of elements in all rows.
+    #[inline]
+    pub fn total(self) -> usize {
+        self.start(self.rows())
+    }
+}
+
+impl<'a> Segments<'a> {
+    /// `rows` rows of `width` elements each.
+    pub fn regular(rows: usize, width: usize) -> Result<Self> {
+        let refuse = || Error::new(ErrorKind::Limit, format!("{rows} rows of {width} are more than 2^64 elements"));
+        rows.checked_mul(width).map(|_| Self(Cut::Regular { rows, width })).ok_or_else(refuse)
+    }
+
+    /// Validates integer `offsets` into `elements` values. Also gives the range of values that the rows cover.
+    pub fn from_offsets(offsets: Buffer<'a>, elements: usize) -> Result<(Self, Range<usize>)> {
+        let refuse = |message| Err(Error::new(ErrorKind::Shape, message));
+        if offsets.is_empty() {
+            return refuse("there are no offsets: n rows need n + 1".into());
+        }
+        let fall = match offsets.ty() {
+            ScalarType::U8 => {
+                let wide: Vec<u32> = offsets.as_slice::<u8>().iter().map(|&offset| offset.into()).collect();
+                return Self::from_offsets(wide.into(), elements);
+            }
+            ScalarType::I32 => first_fall(offsets.as_slice::<i32>()),
+            ScalarType::U32 => first_fall(offsets.as_slice::<u32>()),
+            ScalarType::I64 => first_fall(offsets.as_slice::<i64>()),
+            ScalarType::U64 => first_fall(offsets.as_slice::<u64>()),
+            other => return refuse(format!("offsets must be integers, not {other}")),
+        };
+        if let Some(row) = fall {
+            return refuse(format!(
+                "the offsets fall from {} to {} at row {row}",
+                offsets.get(row),
+                offsets.get(row + 1)
+            ));
+        }
+        let (first, last) = (offsets.get(0).as_int(), offsets.get(offsets.len() - 1).as_int());
+        if first < 0 {
+            return refuse(format!("the first offset, {first}, is negative"));
+        }
+        if last > elements as i128 {
+            return refuse(format!("the last offset, {last}, passes the end of the {elements} values"));
+        }
+        Ok((Self(Cut::Ragged { offsets: offsets.unsigned() }), first as usize..last as usize))
+    }
+
+    /// Rows of the given lengths, with 32-bit offsets if they fit.
+    pub fn from_lengths(lengths: impl ExactSizeIterator<Item = usize> + Clone) -> Result<Segments<'static>> {
+        fn running<T>(lengths: impl ExactSizeIterator<Item = usize>, narrow: impl Fn(usize) -> T) -> Vec<T> {
+            let (mut offsets, mut total) = (Vec::with_capacity(lengths.len() + 1), 0);
+            offsets.push(narrow(0));
+            offsets.extend(lengths.map(|length| {
+                total += length;
+                narrow(total)
+            }));
+            offsets
+        }
+        let total = lengths.clone().try_fold(0, usize::checked_add);
+        let total = total.ok_or_else(|| Error::new(ErrorKind::Limit, "the rows hold more than 2^64 elements"))?;
+        let offsets = match u32::try_from(total) {
+            Ok(_) => running(lengths, |offset| offset as u32).into(),
+            Err(_) => running(lengths, |offset| offset as u64).into(),
+        };
+        Ok(Segments(Cut::Ragged { offsets }))
+    }
+
+    /// The boundaries of its rows.
+    #[inline]
+    pub fn offsets(&self) -> Offsets<'_> {
+        match &self.0 {
+            &Cut::Regular { rows, width } => Offsets::Regular { rows, width },
+            Cut::Ragged { offsets } if offsets.ty() == ScalarType::U32 => Offsets::U32(offsets.as_slice()),
+            Cut::Ragged { offsets } => Offsets::U64(offsets.as_slice()),
+        }
+    }
+
+    /// The buffer of a ragged descriptor's offsets.
+    pub fn buffer(&self) -> Option<&Buffer<'a>> {
+        if let Cut::Ragged { offsets } = &self.0 { Some(offsets) } else { None }
+    }
+
+    /// The width of a regular descriptor.
+    #[inline]
+    pub fn width(&self) -> Option<usize> {
+        if let Cut::Regular { width, .. } = self.0 { Some(width) } else { None }
+    }
+
+    /// The number of rows.
+    #[inline]
+    pub fn rows(&self) -> usize {
+        self.offsets().rows()
+    }
+
+    /// The number of elements in all rows.
+    #[inline]
+    pub fn total(&self) -> usize {
+        self.offsets().total()
+    }
+
+    /// Some of its rows, in O(1), sharing its offsets.
+    ///
+    /// # Panics
+    /// Out of bounds.
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        assert!(
+            rows.start <= rows.end && rows.end <= self.rows(),
+            "{rows:?} is out of bounds for {} rows",
+            self.rows()
+        );
+        Self(match &self.0 {
+            &Cut::Regular { width, .. } => Cut::Regular { rows: rows.len(), width },
+            Cut::Ragged { offsets } => Cut::Ragged { offsets: offsets.slice(rows.start..rows.end + 1) },
+        })
+    }
+
+    /// Whether both are the same ragged rows in the same memory. No offset is read.
+    #[inline]
+    pub fn shares_offsets(&self, other: &Segments) -> bool {
+        self.buffer().zip(other.buffer()).is_some_and(|(ours, theirs)| ours.is_same(theirs))
+    }
+
+    /// A descriptor that borrows nothing: itself if it is owned, or else a copy.
+    pub fn into_owned(self) -> Result<Segments<'static>> {
+        Ok(Segments(match self.0 {
+            Cut::Regular { rows, width } => Cut::Regular { rows, width },
+            Cut::Ragged { offsets } => Cut::Ragged { offsets: offsets.into_owned()? },
+        }))
+    }
+}
+
+fn first_fall<T: Primitive>(offsets: &[T]) -> Option<usize> {
+    let falls = || offsets.iter().zip(&offsets[1..]).map(|(start, end)| start > end);
+    // The fold has no early exit, so it is vectorised; the search runs only on bad input.
+    falls().fold(false, |any, fall| any | fall).then(|| falls().position(|fall| fall)).flatten()
+}
