@@ -10,9 +10,13 @@
 //! does not need.
 
 mod builder;
+pub mod evaluate;
+mod print;
 mod typing;
+mod verify;
 
 pub use builder::Builder;
+pub use verify::verify;
 
 use crate::{Fault, Site, Table, ids::ids};
 use flatwork_segmented::{BinaryOp, Reduction, ScalarType, ScalarValue, Type, UnaryOp};
