@@ -3,9 +3,11 @@
 mod fault;
 mod ids;
 pub mod nested;
+mod simplify;
 
 pub use fault::Fault;
 pub use ids::{Id, Table};
+pub use simplify::simplify;
 
 /// The line of the user's code that staged an operation.
 pub type Site = &'static std::panic::Location<'static>;
