@@ -1,0 +1,83 @@
+//! What the other back ends cannot check for the reference: its sums, its limits, and how far poison spreads.
+
+use flatwork_lifting::nested::{Builder, NodeId, Op, Program};
+use flatwork_reference::{run, trace};
+use flatwork_segmented::{BinaryOp, Column, ErrorKind, Primitive, Reduction, Result, Type, Value};
+
+fn program(input: Type, body: impl FnOnce(&Builder, NodeId) -> NodeId) -> Program {
+    let b = Builder::default();
+    let result = body(&b, b.input(input));
+    b.finish(result).unwrap()
+}
+
+fn tabulate(b: &Builder, len: NodeId, element: impl FnOnce(NodeId) -> NodeId) -> NodeId {
+    b.apply_with(Op::Map, &[len], &[b.region(&[Type::SIZE], |params| element(params[0]))])
+}
+
+/// `op` on `xs`, as text.
+fn apply<T: Primitive>(op: Op, xs: &[T]) -> Result<String> {
+    let program = program(Type::from(T::TYPE).array(), |b, xs| b.apply(op, &[xs]));
+    run(&program, &[Value::Array(Column::Scalars(xs.into()))]).map(|result| format!("{result:?}"))
+}
+
+#[test]
+fn integer_totals_fail_only_if_the_true_result_does_not_fit() {
+    let (sum, product) = (Op::Reduce(Reduction::Sum), Op::Reduce(Reduction::Product));
+    assert_eq!(apply(sum, &[i32::MAX, 1, -2]).unwrap(), "Scalar(2147483646_i32)");
+    assert_eq!(apply(sum, &[i32::MAX, 1]).unwrap_err().message(), "the sum overflows i32");
+    assert_eq!(apply(product, &[u64::MAX, u64::MAX, u64::MAX, 0]).unwrap(), "Scalar(0_u64)");
+    assert_eq!(apply(product, &[i64::MIN, i64::MIN, i64::MIN, -1]).unwrap_err().message(), "the product overflows i64");
+    assert_eq!(apply(Op::PrefixSum, &[255u8, 255]).unwrap(), "Array(Scalars([0_u8, 255_u8]))");
+    assert_eq!(apply(Op::PrefixSum, &[255u8, 1, 0]).unwrap_err().message(), "the sum overflows u8");
+}
+
+#[test]
+fn argmax_finds_the_first_nan_or_else_the_first_maximum() {
+    let argmax = |xs: &[f32]| apply(Op::Reduce(Reduction::ArgMax), xs).unwrap();
+    assert_eq!(argmax(&[1.0, 3.0, 3.0]), "Scalar(1_u64)");
+    assert_eq!(argmax(&[1.0, 3.0, f32::NAN, f32::NAN, 4.0]), "Scalar(2_u64)");
+}
+
+#[test]
+fn twenty_million_ones_sum_exactly() {
+    let ones = |b: &Builder, n| b.apply(Op::Reduce(Reduction::Sum), &[tabulate(b, n, |_| b.literal(1f32))]);
+    let sum = run(&program(Type::SIZE, ones), &[Value::Scalar(20_000_000u64.into())]).unwrap();
+    assert_eq!(format!("{sum:?}"), "Scalar(20000000.0_f32)");
+}
+
+#[test]
+fn too_large_an_array_is_a_limit() {
+    let square = program(Type::SIZE, |b, n| {
+        let row = tabulate(b, n, |i| i);
+        tabulate(b, n, |_| row)
+    });
+    for n in [u64::MAX, 1 << 40, 1 << 18] {
+        assert_eq!(run(&square, &[Value::Scalar(n.into())]).unwrap_err().kind(), ErrorKind::Limit);
+    }
+    assert_eq!(trace(&square, &[Value::Scalar(10u64.into())], 100).unwrap_err().kind(), ErrorKind::Limit);
+}
+
+#[test]
+fn poison_stays_in_its_element_and_field() {
+    // The table of `(j, i - j)` for `i` and `j` in `0..2`, of which `pick` takes a part.
+    let traced = |pick: &dyn Fn(&Builder, NodeId) -> NodeId| {
+        let program = program(Type::SIZE, |b, n| {
+            let entry = |i, j| b.apply(Op::Tuple, &[j, b.apply(Op::Binary(BinaryOp::Sub), &[i, j])]);
+            pick(b, tabulate(b, n, |i| tabulate(b, n, |j| entry(i, j))))
+        });
+        let inputs = [Value::Scalar(2u64.into())];
+        let (trace, error) = (trace(&program, &inputs, 100).unwrap(), run(&program, &inputs).unwrap_err());
+        assert_eq!((error.message(), error.row()), ("0 - 1 overflows u64", &[0, 1][..]));
+        assert_eq!(trace.failures.iter().map(ToString::to_string).collect::<Vec<_>>(), [error.to_string()]);
+        trace.needs_failure()
+    };
+    let at = |b: &Builder, array, position: u64| b.apply(Op::At, &[array, b.literal(position)]);
+    let field = |b: &Builder, table, index| b.apply(Op::Field(index), &[at(b, at(b, table, 0), 1)]);
+    let first_of = |b: &Builder, yes, no| b.apply(Op::Select, &[b.literal(true), yes, no]);
+    assert!(traced(&|_, table| table));
+    assert!(traced(&|b, table| field(b, table, 1)));
+    assert!(traced(&|b, table| first_of(b, field(b, table, 0), field(b, table, 1))));
+    assert!(!traced(&|b, table| field(b, table, 0)));
+    assert!(!traced(&|b, table| b.apply(Op::Len, &[b.apply(Op::Concat, &[table])])));
+    assert!(!traced(&|b, table| first_of(b, at(b, table, 1), at(b, table, 0))));
+}
