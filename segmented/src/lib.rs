@@ -12,6 +12,7 @@ mod error;
 mod ops;
 mod scalar;
 mod segments;
+mod typed;
 mod types;
 
 pub use buffer::Buffer;
@@ -20,4 +21,5 @@ pub use error::{Error, ErrorKind, Result};
 pub use ops::{BinaryOp, Reduction, UnaryOp};
 pub use scalar::{Primitive, ScalarType, ScalarValue};
 pub use segments::{Offsets, Segments};
+pub use typed::{Integer, Output, PArray, PView, Stored};
 pub use types::Type;
