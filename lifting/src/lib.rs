@@ -2,6 +2,7 @@
 
 mod fault;
 mod ids;
+mod library;
 pub mod nested;
 mod simplify;
 
