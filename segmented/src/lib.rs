@@ -12,6 +12,7 @@ mod error;
 mod ops;
 mod scalar;
 mod segments;
+pub mod simd;
 mod typed;
 mod types;
 

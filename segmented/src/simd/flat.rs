@@ -1,0 +1,265 @@
+//! The flat schedule, whose cost does not depend on how the lanes are cut into rows.
+//!
+//! Everything is built on a segmented scan. Step `k` of it combines each lane with the one `2^k` before, unless a row
+//! starts in between, so after it each lane holds a window of `2^(k+1)` lanes. Once the window is a whole vector, the
+//! last step combines it with the finished vector before. Only that one operation waits for the previous iteration.
+//!
+//! A reduction keeps the lanes at which rows end. That *packs* one value for each row that is not empty.
+//!
+//! ```text
+//! rows    [1 2 3] [] [4] [5 6]
+//! scan     1 3 6      4   5 11
+//! packed   6 4 11
+//! result   6 0 4 11
+//! ```
+
+use super::generate::lane_numbers;
+use super::isa::Target;
+use super::map::{blocks_mut, truths};
+use super::monoid::{Monoid, attains};
+use super::tile::Aligned;
+use super::vector::{Vector, lanes, prefetch_ahead, vectors};
+use super::{BLOCK, MAX_TILE, RowTile};
+use fearless_simd::prelude::*;
+
+const BLOCKS: usize = MAX_TILE / BLOCK;
+/// The steps of a scan over the longest vector.
+const STEPS: usize = 5;
+
+/// The shape of a tile, as a word of bits for each block.
+pub(super) struct Flags {
+    /// Whether they describe the tile's present rows.
+    pub fresh: bool,
+    /// For each step `k`, the lanes that are in the same row as the lane `2^k` before. Word 0 is before the tile.
+    joins: [[u64; 1 + BLOCKS + 1]; STEPS],
+    /// The lanes at which a row ends.
+    ends: [u64; BLOCKS],
+    /// The rows that are not empty.
+    occupied: [u64; BLOCKS],
+    /// A byte for each lane, all zero between calls. Its size lets a mask stand in for a check of the bounds.
+    marks: Aligned<[u8; 2 * MAX_TILE]>,
+}
+
+impl Flags {
+    /// Enough for a scan of one row.
+    pub const ONE_ROW: Self =
+        Self { fresh: false, joins: [[u64::MAX; _]; _], ends: [0; _], occupied: [0; _], marks: Aligned([0; _]) };
+
+    pub fn describe<S: Target>(&mut self, tile: &RowTile) {
+        let (offsets, blocks) = (tile.padded_offsets(), tile.elements().div_ceil(BLOCK).min(BLOCKS));
+        self.fresh = true;
+        vectorized!(S, simd => {
+            // Setting bytes needs no read, so unlike setting bits it does not make each row wait for the last.
+            for (block, occupied) in self.occupied[..offsets.len() / BLOCK].iter_mut().enumerate() {
+                let offsets = &offsets[block * BLOCK..][..=BLOCK];
+                let mut empty = 0;
+                for at in vectors::<S, S::u32s>() {
+                    let (starts, ends) = (S::u32s::load(simd, offsets, at), S::u32s::load(simd, offsets, at + 1));
+                    empty |= starts.simd_eq(ends).to_bitmask() << at;
+                }
+                *occupied = !empty;
+                for &end in &offsets[1..] {
+                    self.marks.0[end as usize % (2 * MAX_TILE)] = 1;
+                }
+            }
+            self.marks.0[0] = 1;
+            for (joins, marks) in self.joins[0][1..].iter_mut().zip(&mut self.marks.0.as_chunks_mut().0[..=blocks]) {
+                *joins = !truths(simd, marks);
+                *marks = [0; BLOCK];
+            }
+            for block in 0..blocks {
+                self.ends[block] = !(self.joins[0][block + 1] >> 1 | self.joins[0][block + 2] << 63);
+            }
+            for step in 1..STEPS {
+                let by = 1 << (step - 1);
+                for block in 0..blocks {
+                    let (before, joins) = (self.joins[step - 1][block], self.joins[step - 1][block + 1]);
+                    self.joins[step][block + 1] = joins & (joins << by | before >> (64 - by));
+                }
+            }
+        });
+    }
+}
+
+/// The bits of `word` for the vector at lane `at`. Loading just those is cheaper than shifting.
+#[inline(always)]
+fn bits<S: Simd, V: Vector<S>>(word: &u64, at: usize) -> u64 {
+    let bytes: &[u8; 8] = bytemuck::cast_ref(word);
+    match V::LEN {
+        16 => u16::from_le_bytes([bytes[at / 8], bytes[at / 8 + 1]]).into(),
+        _ => u64::from(bytes[at / 8] >> (at % 8)) & V::ALL,
+    }
+}
+
+/// Gives `emit` each vector of the coded inclusive scan, with its block and its first lane in that.
+#[inline(always)]
+fn scan_with<S: Simd, V: Vector<S>>(
+    simd: S,
+    monoid: impl Monoid<S, V>,
+    flags: &Flags,
+    x: &[V::Element],
+    mut emit: impl FnMut(usize, usize, V),
+) {
+    assert!(x.len() <= MAX_TILE);
+    let mut windows = [monoid.identity(simd); STEPS];
+    let mut scanned = monoid.identity(simd);
+    for (block, x) in x.as_chunks::<BLOCK>().0.iter().enumerate() {
+        prefetch_ahead(x);
+        for at in vectors::<S, V>() {
+            let mut window = monoid.encode(V::load(simd, x, at));
+            macro_rules! join {
+                ($step:expr, $earlier:expr) => {{
+                    let joins = V::mask(simd, bits::<S, V>(&flags.joins[$step][block + 1], at));
+                    joins.select(monoid.combine(window, $earlier), window)
+                }};
+            }
+            macro_rules! steps {
+                ($($step:literal)*) => {$(if const { 1 << $step < V::LEN } {
+                    let before = std::mem::replace(&mut windows[$step], window);
+                    window = join!($step, window.after::<{ 1 << $step }>(before));
+                })*};
+            }
+            steps!(0 1 2 3);
+            scanned = join!(V::LEN.ilog2() as usize, scanned);
+            emit(block, at, scanned);
+        }
+    }
+}
+
+/// Appends the lanes of `x` whose bits are set in `keep`.
+#[inline(always)]
+fn pack<S: Simd, V: Vector<S>>(x: V, keep: u64, packed: &mut [V::Element], count: &mut usize) {
+    x.compress(V::Mask::from_bitmask(x.token(), keep)).store(packed, *count);
+    *count += keep.count_ones() as usize;
+}
+
+/// Gives `emit` the packed values of each vector of rows, with the mask of those that have one, and its first row.
+#[inline(always)]
+fn unpack<S: Simd, V: Vector<S>>(
+    simd: S,
+    occupied: &[u64],
+    packed: &[V::Element],
+    mut emit: impl FnMut(usize, V::Mask, V),
+) {
+    let mut count = 0;
+    for (block, occupied) in occupied.iter().enumerate() {
+        for at in vectors::<S, V>() {
+            let occupied = bits::<S, V>(occupied, at);
+            emit(block * BLOCK + at, V::mask(simd, occupied), V::load(simd, packed, count).stretch(occupied));
+            count += occupied.count_ones() as usize;
+        }
+    }
+}
+
+/// Gives `emit` each vector of lanes, holding the values of their rows, with its block and its first lane in that.
+#[inline(always)]
+fn expand_with<S: Simd, V: Vector<S>>(
+    simd: S,
+    tile: &RowTile,
+    flags: &Flags,
+    per_row: &[u8],
+    mut emit: impl FnMut(usize, usize, V),
+) {
+    let (packed, mut count) = (&mut *tile.packed(), 0);
+    for (per_row, occupied) in lanes(per_row, tile.rows()).as_chunks::<BLOCK>().0.iter().zip(&flags.occupied) {
+        for at in vectors::<S, V>() {
+            pack(V::load(simd, per_row, at), bits::<S, V>(occupied, at), packed, &mut count);
+        }
+    }
+    let mut row = 0;
+    for (block, ends) in flags.ends[..tile.elements().div_ceil(BLOCK)].iter().enumerate() {
+        for at in vectors::<S, V>() {
+            let ends = bits::<S, V>(ends, at);
+            emit(block, at, V::load(simd, packed, row).stretch(ends));
+            row += ends.count_ones() as usize;
+        }
+    }
+}
+
+#[inline(never)]
+pub(super) fn scan<S: Target, V: Vector<S>>(
+    monoid: impl Monoid<S, V>,
+    flags: &Flags,
+    n: usize,
+    x: &[u8],
+    out: &mut [u8],
+) {
+    let (x, out) = (lanes(x, n), blocks_mut(out, n));
+    vectorized!(S, simd => scan_with(simd, monoid, flags, x, #[inline(always)] |block, at, scanned| {
+        monoid.decode(scanned).store(&mut out[block], at);
+    }));
+}
+
+#[inline(never)]
+pub(super) fn reduce<S: Target, V: Vector<S>>(monoid: impl Monoid<S, V>, tile: &RowTile, x: &[u8], out: &mut [u8]) {
+    let (flags, packed) = (&*tile.flags::<S>(), &mut *tile.packed());
+    let (x, out) = (lanes(x, tile.elements()), blocks_mut(out, tile.rows()));
+    vectorized!(S, simd => {
+        let mut count = 0;
+        scan_with(simd, monoid, flags, x, #[inline(always)] |block, at, scanned| {
+            pack(scanned, bits::<S, V>(&flags.ends[block], at), packed, &mut count);
+        });
+        unpack::<S, V>(simd, &flags.occupied[..out.len()], packed, #[inline(always)] |row, occupied, results| {
+            monoid.decode(occupied.select(results, monoid.identity(simd))).store(&mut out[row / BLOCK], row % BLOCK);
+        });
+    });
+}
+
+pub(super) fn expand<S: Target, V: Vector<S>>(tile: &RowTile, per_row: &[u8], out: &mut [u8]) {
+    let (flags, out) = (&*tile.flags::<S>(), blocks_mut(out, tile.elements()));
+    vectorized!(S, simd => expand_with(simd, tile, flags, per_row, #[inline(always)] |block, at, values: V| {
+        values.store(&mut out[block], at);
+    }));
+}
+
+/// Replaces the extreme of each row, in `out`, with the position at which the row first attains it.
+pub(super) fn locate<S: Target, V: Vector<S>>(tile: &RowTile, x: &[u8], out: &mut [u8]) {
+    let (flags, x) = (&*tile.flags::<S>(), lanes(x, tile.elements()).as_chunks::<BLOCK>().0);
+    let (mut candidates, extremes) = ([0; BLOCKS], &*out);
+    let candidates = &mut candidates[..x.len()];
+    let found = &mut *candidates;
+    vectorized!(S, simd => {
+        let mut word = 0;
+        expand_with(simd, tile, flags, extremes, #[inline(always)] |block, at, extremes: V| {
+            word = if at == 0 { 0 } else { word } | attains(V::load(simd, &x[block], at), extremes) << at;
+            if at + V::LEN == BLOCK {
+                found[block] = word;
+            }
+        });
+    });
+    first_in_each_row::<S>(tile, flags, candidates, out);
+}
+
+/// Writes the position in each row of its first candidate. Every row that is not empty has one.
+#[inline(never)]
+fn first_in_each_row<S: Target>(tile: &RowTile, flags: &Flags, candidates: &[u64], out: &mut [u8]) {
+    let (packed, offsets, out) = (&mut *tile.packed(), tile.padded_offsets(), blocks_mut::<u64>(out, tile.rows()));
+    vectorized!(S, simd => {
+        let (mut count, mut borrow, mut numbers) = (0, false, lane_numbers::<S, S::u32s>(simd));
+        for (&candidates, joins) in candidates.iter().zip(&flags.joins[0][1..]) {
+            // Subtracting the bit at which a row starts borrows from its first candidate, and so clears it.
+            let others;
+            (others, borrow) = candidates.borrowing_sub(!joins, borrow);
+            for at in vectors::<S, S::u32s>() {
+                pack(numbers, (candidates & !others) >> at & S::u32s::ALL, packed, &mut count);
+                numbers += S::u32s::LEN as u32;
+            }
+        }
+        unpack::<S, S::u32s>(simd, &flags.occupied[..out.len()], packed, #[inline(always)] |row, occupied, firsts| {
+            let positions = occupied.select(firsts - S::u32s::load(simd, offsets, row), S::u32s::splat(simd, 0));
+            let (low, high) = positions.widen();
+            low.store(&mut out[row / BLOCK], row % BLOCK);
+            high.store(&mut out[row / BLOCK], row % BLOCK + S::u64s::LEN);
+        });
+    });
+}
+
+pub(super) fn index_in_row<S: Target>(tile: &RowTile, out: &mut [u8]) {
+    let (flags, out) = (&*tile.flags::<S>(), blocks_mut::<u64>(out, tile.elements()));
+    let starts = bytemuck::cast_slice(tile.padded_offsets());
+    vectorized!(S, simd => expand_with(simd, tile, flags, starts, #[inline(always)] |block, at, starts: S::u32s| {
+        let (low, high) = (lane_numbers::<S, S::u32s>(simd) + (block * BLOCK + at) as u32 - starts).widen();
+        low.store(&mut out[block], at);
+        high.store(&mut out[block], at + S::u64s::LEN);
+    }));
+}

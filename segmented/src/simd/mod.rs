@@ -1,0 +1,73 @@
+//! The precompiled primitives from which the CPU back end builds its kernels.
+//!
+//! A primitive works on a *tile* of at most [`MAX_TILE`] *lanes*, which is either a run of whole rows, described by a
+//! [`RowTile`], or a piece of one long row. Each is written once, generic over type, operator and instruction set, and
+//! an [`Isa`] hands out the instances as plain function pointers over bytes.
+//!
+//! # Padding
+//! For `n` lanes, every slice holds at least [`padded`]`(n)` lanes, aligned for their type; a slice with a value per
+//! row holds `padded(rows)`. Input padding may hold anything, and never changes a result or causes a failure. Output
+//! padding may be overwritten. A slice that is too short or misaligned causes a panic, as does asking for an operation
+//! on a type that it does not take.
+//!
+//! # Example
+//! ```
+//! use flatwork_segmented::simd::{Isa, RowTile};
+//! use flatwork_segmented::{Offsets, Reduction, ScalarType};
+//!
+//! let (isa, mut tile) = (Isa::best(), RowTile::default());
+//! assert_eq!(tile.cut(isa, Offsets::U32(&[0, 2, 2, 5]), 0..3, 1024), 3);
+//! let (values, mut sums): ([u32; 64], _) = (std::array::from_fn(|i| i as u32), [0u32; 64]);
+//! let sum = isa.reduce_rows(Reduction::Sum, ScalarType::U32);
+//! sum(&tile, bytemuck::cast_slice(&values), bytemuck::cast_slice_mut(&mut sums));
+//! assert_eq!(sums[..3], [1, 0, 9]);
+//! ```
+
+#[macro_use]
+mod isa;
+
+mod arithmetic;
+mod by_row;
+mod cast;
+mod elementary;
+mod flat;
+mod gather;
+mod generate;
+mod map;
+mod monoid;
+mod rows;
+mod tile;
+mod vector;
+
+pub use isa::Isa;
+pub use tile::RowTile;
+pub use vector::prefetch;
+
+/// The most lanes in a tile, and the most rows.
+pub const MAX_TILE: usize = 4096;
+/// Tiles are padded to a multiple of this many lanes.
+pub const BLOCK: usize = 64;
+/// The lanes that an output needs beyond its padding.
+pub const SLACK: usize = 0;
+
+/// `n` rounded up to whole blocks.
+#[inline]
+pub const fn padded(n: usize) -> usize {
+    n.next_multiple_of(BLOCK)
+}
+
+/// An operand of a [`MapFn`].
+#[derive(Clone, Copy, Debug)]
+pub struct Lanes<'a> {
+    /// The padded lanes.
+    pub bytes: &'a [u8],
+    /// Whether there is only one block of lanes, all equal, which stands for every block.
+    pub uniform: bool,
+}
+
+/// An operation on `n` lanes. Returns the first lane that fails; all lanes before it are computed.
+pub type MapFn = fn(n: usize, args: &[Lanes], out: &mut [u8]) -> Option<usize>;
+/// Reads `source`, which needs no padding, at `n` indices.
+pub type GatherFn = fn(n: usize, indices: &[u8], source: &[u8], out: &mut [u8]);
+/// An operation on a tile of whole rows.
+pub type RowsFn = fn(tile: &RowTile, x: &[u8], out: &mut [u8]);

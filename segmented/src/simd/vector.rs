@@ -1,0 +1,201 @@
+//! The few vector operations that the primitives need beyond those of `fearless_simd`.
+
+use super::{BLOCK, padded};
+use bytemuck::Pod;
+use fearless_simd::prelude::*;
+
+/// A vector of the native width.
+pub(super) trait Vector<S: Simd>: SimdBase<S, Element: Pod, ByteVector = S::u8s> {
+    /// The bytes in a lane.
+    const WIDTH: usize = size_of::<Self::Element>();
+    /// A bit for each lane.
+    const ALL: u64 = u64::MAX >> (64 - Self::LEN);
+
+    #[inline(always)]
+    fn load(simd: S, lanes: &[Self::Element], at: usize) -> Self {
+        Self::from_slice(simd, &lanes[at..at + Self::LEN])
+    }
+
+    #[inline(always)]
+    fn store(self, lanes: &mut [Self::Element], at: usize) {
+        self.store_slice(&mut lanes[at..at + Self::LEN]);
+    }
+
+    /// The low bytes of `bits` in every lane.
+    #[inline(always)]
+    fn repeat(simd: S, bits: u64) -> Self {
+        Self::splat(simd, from_bits(bits))
+    }
+
+    /// The mask whose lanes are the low bits of `bits`. Without mask registers, a table is the fastest way to it.
+    #[inline(always)]
+    fn mask(simd: S, bits: u64) -> Self::Mask {
+        if const { S::u8s::LEN == 64 || Self::WIDTH == 1 } {
+            return Self::Mask::from_bitmask(simd, bits);
+        }
+        let table = if Self::WIDTH == 4 { &MASKS_32.0[..] } else { &MASKS_64.0[..] };
+        let bytes = &bytemuck::bytes_of(&table[(bits & Self::ALL) as usize])[..S::u8s::LEN];
+        Self::Mask::from_vector(Bytes::from_bytes(SimdBase::from_slice(simd, bytes)))
+    }
+
+    /// Moves the lanes up by `BY`, and fills the gap with the last lanes of `before`.
+    #[inline(always)]
+    fn after<const BY: usize>(self, before: Self) -> Self {
+        // `slide` takes a constant, which cannot be computed from a generic one.
+        macro_rules! slide {
+            ($($by:literal)*) => {
+                match const { Self::LEN.saturating_sub(BY) } {
+                    $($by => before.slide::<$by>(self),)*
+                    _ => unreachable!("scans move by powers of two"),
+                }
+            };
+        }
+        slide!(1 2 3 4 6 7 8 12 14 15)
+    }
+
+    /// Lane `i` of the result is lane `j`, where `j` counts the bits of `steps` below bit `i`.
+    #[inline(always)]
+    fn stretch(self, steps: u64) -> Self {
+        let (simd, words_per_lane) = (self.token(), Self::WIDTH / 4);
+        let words = if const { S::u8s::LEN == 64 } {
+            let (mut below, mut within) = ([0; 16], [0; 16]);
+            for word in 0..16 {
+                (below[word], within[word]) = ((1 << (word / words_per_lane)) - 1, (word % words_per_lane) as u32);
+            }
+            let lanes = (S::u32s::load(simd, &below, 0) & steps as u32).count_ones();
+            lanes * words_per_lane as u32 + S::u32s::load(simd, &within, 0)
+        } else {
+            let table = if Self::WIDTH == 4 { &STRETCHES_32.0[..] } else { &STRETCHES_64.0[..] };
+            S::u32s::load(simd, &table[(steps & Self::ALL) as usize], 0)
+        };
+        permute::<S>(self.bitcast(), words).bitcast()
+    }
+}
+
+impl<S: Simd, V: SimdBase<S, Element: Pod, ByteVector = S::u8s>> Vector<S> for V {}
+
+/// Eight 32-bit words for each pattern of lane bits.
+#[repr(align(64))]
+struct Table<const PATTERNS: usize>([[u32; 8]; PATTERNS]);
+
+static MASKS_32: Table<256> = Table::new(Entry::Mask);
+static MASKS_64: Table<16> = Table::new(Entry::Mask);
+static STRETCHES_32: Table<256> = Table::new(Entry::Stretch);
+static STRETCHES_64: Table<16> = Table::new(Entry::Stretch);
+
+#[derive(Clone, Copy)]
+enum Entry {
+    Mask,
+    Stretch,
+}
+
+impl<const PATTERNS: usize> Table<PATTERNS> {
+    const fn new(entry: Entry) -> Self {
+        let (mut table, mut at, words_per_lane) = ([[0; 8]; PATTERNS], 0, 8 / PATTERNS.ilog2());
+        while at < 8 * PATTERNS {
+            let (bits, word) = (at as u32 / 8, at as u32 % 8);
+            let lane = word / words_per_lane;
+            table[at / 8][at % 8] = match entry {
+                Entry::Mask => (bits >> lane & 1).wrapping_neg(),
+                Entry::Stretch => (bits % (1 << lane)).count_ones() * words_per_lane + word % words_per_lane,
+            };
+            at += 1;
+        }
+        Self(table)
+    }
+}
+
+/// The words of `x` at `indices`. `fearless_simd` permutes only bytes, which takes AVX2 five instructions.
+#[inline(always)]
+fn permute<S: Simd>(x: S::u32s, indices: S::u32s) -> S::u32s {
+    #[cfg(target_arch = "x86_64")]
+    if const { S::u8s::LEN > 16 } {
+        use std::arch::x86_64::{_mm256_permutevar8x32_epi32, _mm512_permutexvar_epi32};
+        // SAFETY: native vectors of 64 bytes prove AVX-512, and those of 32 prove AVX2.
+        return unsafe {
+            match const { S::u8s::LEN } {
+                64 => from_register(x.token(), _mm512_permutexvar_epi32(register(indices), register(x))),
+                _ => from_register(x.token(), _mm256_permutevar8x32_epi32(register(x), register(indices))),
+            }
+        };
+    }
+    x.swizzle_dyn((indices * 0x0404_0404 + 0x0302_0100).to_bytes())
+}
+
+/// A vector as the type that an intrinsic takes.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(super) fn register<S: Simd, R: Copy>(x: impl Vector<S>) -> R {
+    assert_eq!(size_of_val(&x), size_of::<R>());
+    // SAFETY: the sizes are equal, and callers ask only for SIMD registers, which may hold any bits.
+    unsafe { std::mem::transmute_copy(&x) }
+}
+
+/// The result of an intrinsic as a vector.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(super) fn from_register<S: Simd, V: Vector<S>, R: Copy>(_: S, x: R) -> V {
+    assert_eq!(size_of::<V>(), size_of::<R>());
+    // SAFETY: the sizes are equal, a vector may hold any bits, and the caller has the token that it carries.
+    unsafe { std::mem::transmute_copy(&x) }
+}
+
+/// The scalar whose bytes are the low bytes of `bits`.
+#[inline(always)]
+pub(super) fn from_bits<T: Pod>(bits: u64) -> T {
+    bytemuck::pod_read_unaligned(&bits.to_le_bytes()[..size_of::<T>()])
+}
+
+/// The bytes of a scalar, extended with zeros.
+#[inline(always)]
+pub(super) fn to_bits<T: Pod>(x: T) -> u64 {
+    let mut bytes = [0; 8];
+    bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&x));
+    u64::from_le_bytes(bytes)
+}
+
+/// The first `n` lanes and their padding.
+#[inline]
+pub(super) fn lanes<T: Pod>(bytes: &[u8], n: usize) -> &[T] {
+    bytemuck::cast_slice(&bytes[..padded(n) * size_of::<T>()])
+}
+
+/// The first `n` lanes and their padding.
+#[inline]
+pub(super) fn lanes_mut<T: Pod>(bytes: &mut [u8], n: usize) -> &mut [T] {
+    bytemuck::cast_slice_mut(&mut bytes[..padded(n) * size_of::<T>()])
+}
+
+/// The first lane of each vector in a block.
+#[inline(always)]
+pub(super) fn vectors<S: Simd, V: Vector<S>>() -> impl Iterator<Item = usize> {
+    (0..BLOCK / V::LEN).map(|vector| vector * V::LEN)
+}
+
+const CACHE_LINE: usize = 64;
+
+/// Starts to bring `bytes` into the cache, and does not wait for them.
+#[inline]
+pub fn prefetch(bytes: &[u8]) {
+    bytes.chunks(CACHE_LINE).for_each(|line| prefetch_line(line.as_ptr()));
+}
+
+/// Asks for the memory a fixed distance past `lanes`, where the next lanes are if they stream from an array.
+#[inline(always)]
+pub(super) fn prefetch_ahead<T>(lanes: &[T]) {
+    const DISTANCE: usize = 2048;
+    for line in 0..size_of_val(lanes).div_ceil(CACHE_LINE) {
+        prefetch_line(lanes.as_ptr().cast::<u8>().wrapping_add(DISTANCE + line * CACHE_LINE));
+    }
+}
+
+#[inline(always)]
+fn prefetch_line(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing that the program can see, and faults on no address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}

@@ -1,0 +1,170 @@
+//! Cutting tiles, and the primitives on their rows.
+
+use crate::inputs::{Random, Tile, canonical, exactly};
+use crate::lanewise::binary;
+use flatwork_segmented::Reduction::{self, *};
+use flatwork_segmented::ScalarType::{self, *};
+use flatwork_segmented::simd::{Isa, MAX_TILE, RowTile};
+use flatwork_segmented::{BinaryOp, Offsets, ScalarValue};
+use std::ops::Range;
+
+/// Offsets, not from zero, of rows that are short, skewed, long or even.
+fn offsets(random: &mut Random) -> Vec<u32> {
+    let (shape, width) = (random.below(6), random.pick(&[0, 1, 3, 16, 17, 33, 64, 100, 4096]));
+    let mut offsets = vec![random.below(100) as u32];
+    for row in 0..random.pick(&[1, 3, 64, 65, 700, 5000]) {
+        let length = match shape {
+            0 => random.below(3),
+            1 => (random.unit().powf(-1.0) - 1.0).min(5000.0) as usize,
+            2 => random.pick(&[0, 1, 5, 300, 700]),
+            3 if random.below(20) == 0 => random.below(9),
+            _ => width,
+        };
+        offsets.push(offsets[row] + length as u32);
+    }
+    offsets
+}
+
+/// Calls `check` with random tiles and their rows. One `RowTile` serves them all, as it does in a back end.
+fn for_tiles(rounds: usize, mut check: impl FnMut(Isa, &RowTile, &[Range<usize>], &mut Random)) {
+    let (random, mut tile) = (&mut Random(4), RowTile::default());
+    for isa in Isa::available() {
+        for _ in 0..rounds {
+            let offsets = offsets(random);
+            tile.cut(isa, Offsets::U32(&offsets), 0..offsets.len() - 1, random.pick(&[1, 40, 64, 300, 1000, MAX_TILE]));
+            let rows: Vec<_> = tile.offsets().windows(2).map(|row| row[0] as usize..row[1] as usize).collect();
+            check(isa, &tile, &rows, random);
+        }
+    }
+}
+
+/// Values whose reduction is the same in any grouping, with ties, infinities and NaNs among them.
+fn values(reduction: Reduction, ty: ScalarType, n: usize, random: &mut Random) -> Vec<ScalarValue> {
+    let rarity = random.pick(&[2, 30, 1000]);
+    let special = [0.0, -0.0, f64::NAN, -f64::NAN, f64::INFINITY, f64::NEG_INFINITY];
+    let draw = |_| match (reduction, random.below(rarity) == 0) {
+        (Sum | Product, true) if ty.is_float() => ScalarValue::from_float(ty, random.pick(&special)),
+        (_, true) => random.scalar(ty),
+        (Product, _) => ScalarValue::from_int(ty, random.pick(&[-1, 1, if ty.is_int() { 3 } else { 1 }])),
+        _ => ScalarValue::from_int(ty, random.below(50) as i128 - 25),
+    };
+    (0..n).map(draw).collect()
+}
+
+fn scan(reduction: Reduction, ty: ScalarType, row: &[ScalarValue]) -> Vec<ScalarValue> {
+    let op = match reduction {
+        Sum if ty.is_int() => BinaryOp::WrappingAdd,
+        Product if ty.is_int() => BinaryOp::WrappingMul,
+        Sum => BinaryOp::Add,
+        Product => BinaryOp::Mul,
+        Min | ArgMin => BinaryOp::Min,
+        Max | ArgMax => BinaryOp::Max,
+    };
+    let step = |total: &mut Option<ScalarValue>, &x| {
+        *total = total.map_or(Some(x), |total| binary(op, total, x));
+        *total
+    };
+    row.iter().scan(None, step).collect()
+}
+
+fn reduce(reduction: Reduction, ty: ScalarType, row: &[ScalarValue]) -> ScalarValue {
+    match scan(reduction, ty, row).pop() {
+        None => reduction.identity(ty),
+        Some(extreme) if reduction.finds_position() => {
+            let extreme = canonical(&[extreme], false)[0];
+            canonical(row, false).iter().position(|&x| x == extreme).unwrap().into()
+        }
+        Some(total) => total,
+    }
+}
+
+#[test]
+fn reductions() {
+    for reduction in [Sum, Product, Min, Max, ArgMin, ArgMax] {
+        for ty in ScalarType::ALL.into_iter().filter(|&ty| reduction.takes(ty)) {
+            for_tiles(60, |isa, tile, rows, random| {
+                let (n, to) = (tile.elements(), reduction.result(ty));
+                let values = values(reduction, ty, n, random);
+                let (x, mut out) = (Tile::new(ty, &values, random), Tile::junk(to, rows.len(), random));
+                isa.reduce_rows(reduction, ty)(tile, x.bytes(), out.bytes_mut());
+                let mut got = out.values(rows.len());
+                let mut want = Vec::from_iter(rows.iter().map(|row| reduce(reduction, ty, &values[row.clone()])));
+                if n > 0 {
+                    got.push(exactly(to, isa.reduce_one(reduction, ty)(n, x.bytes())));
+                    want.push(reduce(reduction, ty, &values));
+                }
+                assert_eq!(canonical(&got, false), canonical(&want, false), "{reduction:?} of {ty} on {isa:?}");
+            });
+        }
+    }
+}
+
+#[test]
+fn scans() {
+    for reduction in [Sum, Min, Max] {
+        for ty in ScalarType::ALL.into_iter().filter(|&ty| reduction.takes(ty)) {
+            for_tiles(30, |isa, tile, rows, random| {
+                let n = tile.elements();
+                let values = values(reduction, ty, n, random);
+                let (x, mut out) = (Tile::new(ty, &values, random), Tile::junk(ty, n, random));
+                isa.scan_rows(reduction, ty)(tile, x.bytes(), out.bytes_mut());
+                let want = Vec::from_iter(rows.iter().flat_map(|row| scan(reduction, ty, &values[row.clone()])));
+                assert_eq!(canonical(&out.values(n), false), canonical(&want, false), "{reduction:?} on {isa:?}");
+                isa.scan_one(reduction, ty)(n, x.bytes(), out.bytes_mut());
+                let want = scan(reduction, ty, &values);
+                assert_eq!(canonical(&out.values(n), false), canonical(&want, false), "{reduction:?} on {isa:?}");
+            });
+        }
+    }
+}
+
+#[test]
+fn a_huge_row_does_not_leak_into_the_next() {
+    let (random, mut tile) = (&mut Random(5), RowTile::default());
+    for isa in Isa::available() {
+        tile.cut(isa, Offsets::U32(&[0, 1, 3]), 0..2, 64);
+        let (x, mut out) = (Tile::new(F32, &[1e20f32, 1.0, 2.0].map(Into::into), random), Tile::junk(F32, 2, random));
+        isa.reduce_rows(Sum, F32)(&tile, x.bytes(), out.bytes_mut());
+        assert_eq!(out.values(2), [1e20f32, 3.0].map(ScalarValue::from));
+    }
+}
+
+#[test]
+fn expansions() {
+    for_tiles(200, |isa, tile, rows, random| {
+        let n = tile.elements();
+        for ty in [U8, U32, U64] {
+            let (per_row, mut out) = (Tile::junk(ty, rows.len(), random), Tile::junk(ty, n, random));
+            isa.expand(ty.width())(tile, per_row.bytes(), out.bytes_mut());
+            let want = rows.iter().zip(per_row.values(rows.len())).flat_map(|(row, value)| vec![value; row.len()]);
+            assert_eq!(out.values(n), Vec::from_iter(want), "{isa:?}");
+        }
+        let mut out = Tile::junk(U64, n, random);
+        isa.index_in_row()(tile, out.bytes_mut());
+        assert_eq!(out.values(n), Vec::from_iter(rows.iter().flat_map(|row| 0..row.len()).map(ScalarValue::from)));
+    });
+}
+
+#[test]
+fn cuts_lengths_and_starts() {
+    let (random, mut tile) = (&mut Random(6), RowTile::default());
+    for isa in Isa::available().repeat(200) {
+        let narrow = offsets(random);
+        let wide: Vec<_> = narrow.iter().map(|&offset| u64::from(offset) + u64::from(u32::MAX - 500)).collect();
+        let regular = Offsets::Regular { rows: narrow.len() - 1, width: random.pick(&[0, 1, 7, 64, 1 << 32]) };
+        for offsets in [Offsets::U32(&narrow), Offsets::U64(&wide), regular] {
+            let (rows, limit) = (random.below(narrow.len())..offsets.rows(), random.pick(&[0, 1, 64, 999, MAX_TILE]));
+            let ends = (rows.start..=rows.end).take(MAX_TILE + 1).map(|end| offsets.span(rows.start..end).len());
+            let want: Vec<_> = ends.take_while(|&end| end <= limit).map(|end| end as u32).collect();
+            assert_eq!(tile.cut(isa, offsets, rows.clone(), limit), want.len() - 1);
+            assert_eq!(tile.offsets(), want);
+
+            let mut out = Tile::junk(U64, rows.len(), random);
+            isa.lengths()(offsets, rows.clone(), out.bytes_mut());
+            let lengths = rows.clone().map(|row| ScalarValue::from(offsets.span(row..row + 1).len()));
+            assert_eq!(out.values(rows.len()), Vec::from_iter(lengths));
+            isa.starts()(offsets, rows.clone(), out.bytes_mut());
+            assert_eq!(out.values(rows.len()), Vec::from_iter(rows.map(|row| ScalarValue::from(offsets.start(row)))));
+        }
+    }
+}
