@@ -43,6 +43,7 @@ mod element;
 mod program;
 mod recording;
 mod staged;
+pub mod io;
 
 pub use arg::{Arg, OfArg};
 pub use backend::{Backend, Reference};

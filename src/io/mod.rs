@@ -1,0 +1,33 @@
+//! Readers of Matrix Market files, svmlight files and edge lists.
+//!
+//! A file may be compressed with gzip, bzip2 or zstd, whatever its name. Line ends of any kind, a byte-order mark,
+//! comments, blank lines, stray spaces and the case of keywords do not change the result. Anything else is an
+//! [`Error`](crate::Error) with the file, the line and the cause:
+//!
+//! | [`ErrorKind`](crate::ErrorKind) | when |
+//! |---|---|
+//! | `Parse` | the text breaks its format, or a number does not fit the type that was asked for |
+//! | `Io` | the file cannot be opened or read, or its compressed stream is damaged or cut short |
+//! | `Limit` | a size is beyond what the reader states, or beyond memory |
+//!
+//! Files are parsed in parallel, on the current rayon pool. Neither the result nor the error depends on the number of
+//! threads. `docs/files.md` has the rules of each format in full.
+
+mod cursor;
+mod graph;
+mod ids;
+mod layout;
+mod matrix;
+mod matrix_market;
+mod number;
+mod rows;
+mod svmlight;
+mod table;
+mod text;
+
+pub use graph::{Graph, read_edge_list, read_edge_list_with};
+pub use ids::Ids;
+pub use layout::Header;
+pub use matrix::Matrix;
+pub use matrix_market::read_matrix_market;
+pub use svmlight::{Dataset, read_svmlight};
