@@ -10,10 +10,6 @@ fn program(input: Type, body: impl FnOnce(&Builder, NodeId) -> NodeId) -> Progra
     b.finish(result).unwrap()
 }
 
-fn tabulate(b: &Builder, len: NodeId, element: impl FnOnce(NodeId) -> NodeId) -> NodeId {
-    b.apply_with(Op::Map, &[len], &[b.region(&[Type::SIZE], |params| element(params[0]))])
-}
-
 /// `op` on `xs`, as text.
 fn apply<T: Primitive>(op: Op, xs: &[T]) -> Result<String> {
     let program = program(Type::from(T::TYPE).array(), |b, xs| b.apply(op, &[xs]));
@@ -40,7 +36,7 @@ fn argmax_finds_the_first_nan_or_else_the_first_maximum() {
 
 #[test]
 fn twenty_million_ones_sum_exactly() {
-    let ones = |b: &Builder, n| b.apply(Op::Reduce(Reduction::Sum), &[tabulate(b, n, |_| b.literal(1f32))]);
+    let ones = |b: &Builder, n| b.apply(Op::Reduce(Reduction::Sum), &[b.generate(n, |_| b.literal(1f32))]);
     let sum = run(&program(Type::SIZE, ones), &[Value::Scalar(20_000_000u64.into())]).unwrap();
     assert_eq!(format!("{sum:?}"), "Scalar(20000000.0_f32)");
 }
@@ -48,8 +44,8 @@ fn twenty_million_ones_sum_exactly() {
 #[test]
 fn too_large_an_array_is_a_limit() {
     let square = program(Type::SIZE, |b, n| {
-        let row = tabulate(b, n, |i| i);
-        tabulate(b, n, |_| row)
+        let row = b.generate(n, |i| i);
+        b.generate(n, |_| row)
     });
     for n in [u64::MAX, 1 << 40, 1 << 18] {
         assert_eq!(run(&square, &[Value::Scalar(n.into())]).unwrap_err().kind(), ErrorKind::Limit);
@@ -63,7 +59,7 @@ fn poison_stays_in_its_element_and_field() {
     let traced = |pick: &dyn Fn(&Builder, NodeId) -> NodeId| {
         let program = program(Type::SIZE, |b, n| {
             let entry = |i, j| b.apply(Op::Tuple, &[j, b.apply(Op::Binary(BinaryOp::Sub), &[i, j])]);
-            pick(b, tabulate(b, n, |i| tabulate(b, n, |j| entry(i, j))))
+            pick(b, b.generate(n, |i| b.generate(n, |j| entry(i, j))))
         });
         let inputs = [Value::Scalar(2u64.into())];
         let (trace, error) = (trace(&program, &inputs, 100).unwrap(), run(&program, &inputs).unwrap_err());

@@ -117,7 +117,7 @@ fn copying_map(r: &mut Rewriter, node: Candidate) -> Option<NodeId> {
     (args[1] == position && !stands_in(r, array, body) && r.apply(Op::Len, &[array]) == len).then_some(array)
 }
 
-/// `range(n)[i]` is `i`, and `repeat(x, n)[i]` is `x`.
+/// `range(n)[i]` is `i`, and `repeat(x, n)[i]` is `x` unless that would drop a failing check of `i`.
 fn element_of_trivial_map(r: &mut Rewriter, node: Candidate) -> Option<NodeId> {
     let (Op::At, &[array, index]) = (node.op, node.args) else { return None };
     let body = r.builder.inspect(|program| {
@@ -126,7 +126,7 @@ fn element_of_trivial_map(r: &mut Rewriter, node: Candidate) -> Option<NodeId> {
     })?;
     let (position, element) = position_and_element(r, body);
     if !stands_in(r, element, body) {
-        Some(element)
+        (!r.may_fail(index)).then_some(element)
     } else if element == position {
         Some(index)
     } else {

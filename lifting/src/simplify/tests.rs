@@ -22,31 +22,19 @@ fn array(ty: ScalarType) -> Type {
     Type::from(ty).array()
 }
 
-fn binary(b: &Builder, op: BinaryOp, x: NodeId, y: NodeId) -> NodeId {
-    b.apply(Op::Binary(op), &[x, y])
-}
-
-fn tabulate(b: &Builder, len: NodeId, element: impl FnOnce(NodeId) -> NodeId) -> NodeId {
-    b.apply_with(Op::Map, &[len], &[b.region(&[Type::SIZE], |params| element(params[0]))])
-}
-
-fn len(b: &Builder, xs: NodeId) -> NodeId {
-    b.apply(Op::Len, &[xs])
-}
-
-fn at(b: &Builder, xs: NodeId, i: NodeId) -> NodeId {
-    b.apply(Op::At, &[xs, i])
+fn read(b: &Builder, xs: NodeId, position: NodeId) -> NodeId {
+    b.apply(Op::At, &[xs, position])
 }
 
 fn add_arrays(b: &Builder, xs: NodeId, ys: NodeId) -> NodeId {
-    let joined = b.apply(Op::SameLength, &[len(b, xs), len(b, ys)]);
-    tabulate(b, joined, |i| binary(b, Add, at(b, xs, i), at(b, ys, i)))
+    let joined = b.apply(Op::SameLength, &[b.len(xs), b.len(ys)]);
+    b.generate(joined, |i| b.binary(Add, read(b, xs, i), read(b, ys, i)))
 }
 
 #[test]
 fn dead_nodes_regions_and_inputs_go() {
     let program = simplified([Type::SIZE, F32.into()], |b, [n, _]| {
-        tabulate(b, n, |i| binary(b, Div, n, i));
+        b.generate(n, |i| b.binary(Div, n, i));
         n
     });
     assert_eq!((program.nodes.len(), program.regions.len(), program.inputs.len()), (1, 1, 2));
@@ -55,8 +43,8 @@ fn dead_nodes_regions_and_inputs_go() {
 #[test]
 fn constants_fold_unless_they_fail() {
     let body = |b: &Builder, []: [NodeId; 0]| {
-        let five = binary(b, Add, b.literal(2), b.literal(3));
-        let failures = [binary(b, Div, five, b.literal(0)), b.apply(Op::Bounds, &[five, b.literal(5u64)])];
+        let five = b.binary(Add, b.literal(2), b.literal(3));
+        let failures = [b.binary(Div, five, b.literal(0)), b.apply(Op::Bounds, &[five, b.literal(5u64)])];
         b.apply(Op::Tuple, &[b.apply(Op::Cast(F32), &[five]), failures[0], failures[1]])
     };
     check(
@@ -77,9 +65,9 @@ fn constants_fold_unless_they_fail() {
 fn only_exact_identities_apply() {
     let body = |b: &Builder, [n, x]: [NodeId; 2]| {
         let not = |n| b.apply(Op::Unary(UnaryOp::Not), &[n]);
-        let gone = [not(not(binary(b, Add, b.literal(0), n))), binary(b, Mul, b.literal(1f32), x)];
+        let gone = [not(not(b.binary(Add, b.literal(0), n))), b.binary(Mul, b.literal(1f32), x)];
         let kept = [(Add, x, b.literal(0f32)), (Mul, x, b.literal(0f32)), (Sub, x, b.literal(-0f32))];
-        let kept = kept.into_iter().chain([(Sub, b.literal(0), n)]).map(|(op, x, y)| binary(b, op, x, y));
+        let kept = kept.into_iter().chain([(Sub, b.literal(0), n)]).map(|(op, x, y)| b.binary(op, x, y));
         b.apply(Op::Tuple, &gone.into_iter().chain(kept).collect::<Vec<_>>())
     };
     check(
@@ -102,8 +90,8 @@ fn only_exact_identities_apply() {
 fn literal_conditions_choose_but_keep_a_failure_that_select_needs() {
     let body = |b: &Builder, [n]: [NodeId; 1]| {
         let (yes, no) = (b.literal(true), b.literal(false));
-        let inverse = || binary(b, Div, b.literal(1), n);
-        let sides = [b.region(&[], |_| inverse()), b.region(&[], |_| binary(b, Mul, n, n))];
+        let inverse = || b.binary(Div, b.literal(1), n);
+        let sides = [b.region(&[], |_| inverse()), b.region(&[], |_| b.binary(Mul, n, n))];
         let require = Op::Require(Fault::Stated(ErrorKind::Assertion, "never"));
         let results = [
             b.apply_with(Op::Cond, &[no], &sides),
@@ -134,8 +122,9 @@ fn literal_conditions_choose_but_keep_a_failure_that_select_needs() {
 fn a_map_that_rebuilds_each_element_is_its_array() {
     let body = |b: &Builder, [pairs]: [NodeId; 1]| {
         let rebuilt = |order: &[u32]| {
-            tabulate(b, len(b, pairs), |i| {
-                let fields: Vec<_> = order.iter().map(|&index| b.apply(Op::Field(index), &[at(b, pairs, i)])).collect();
+            b.generate(b.len(pairs), |i| {
+                let fields: Vec<_> =
+                    order.iter().map(|&index| b.apply(Op::Field(index), &[read(b, pairs, i)])).collect();
                 b.apply(Op::Tuple, &fields)
             })
         };
@@ -170,7 +159,7 @@ fn a_map_that_rebuilds_each_element_is_its_array() {
 #[test]
 fn a_copy_that_checks_a_length_stays() {
     let body =
-        |b: &Builder, [xs, n]: [NodeId; 2]| tabulate(b, b.apply(Op::SameLength, &[len(b, xs), n]), |i| at(b, xs, i));
+        |b: &Builder, [xs, n]: [NodeId; 2]| b.generate(b.apply(Op::SameLength, &[b.len(xs), n]), |i| read(b, xs, i));
     check(
         [array(F32), Type::SIZE],
         body,
@@ -192,7 +181,7 @@ fn a_copy_that_checks_a_length_stays() {
 fn lengths_are_joined_once() {
     let body = |b: &Builder, [xs, ys]: [NodeId; 2]| {
         let sums = add_arrays(b, add_arrays(b, xs, ys), b.apply(Op::PrefixSum, &[ys]));
-        len(b, add_arrays(b, add_arrays(b, sums, xs), add_arrays(b, ys, xs)))
+        b.len(add_arrays(b, add_arrays(b, sums, xs), add_arrays(b, ys, xs)))
     };
     check(
         [array(F32), array(F32)],
@@ -211,11 +200,11 @@ fn lengths_are_joined_once() {
 #[test]
 fn a_range_of_the_length_indexes_without_checks() {
     let body = |b: &Builder, [xs, ys]: [NodeId; 2]| {
-        let range = tabulate(b, len(b, xs), |i| b.apply(Op::Narrow(U32), &[i]));
-        let twos = tabulate(b, len(b, xs), |_| b.literal(2u64));
-        tabulate(b, len(b, range), |position| {
-            let i = at(b, range, position);
-            let checked = |array| at(b, array, b.apply(Op::Bounds, &[i, len(b, array)]));
+        let range = b.generate(b.len(xs), |i| b.apply(Op::Narrow(U32), &[i]));
+        let twos = b.generate(b.len(xs), |_| b.literal(2u64));
+        b.generate(b.len(range), |position| {
+            let i = read(b, range, position);
+            let checked = |array| read(b, array, b.apply(Op::Bounds, &[i, b.len(array)]));
             b.apply(Op::Tuple, &[checked(xs), checked(twos), checked(ys), b.apply(Op::Cast(U64), &[i])])
         })
     };
@@ -241,10 +230,16 @@ fn a_range_of_the_length_indexes_without_checks() {
 }
 
 #[test]
+fn an_index_into_a_repeated_value_is_still_checked() {
+    let program = simplified([Type::SIZE, I32.into()], |b, [n, i]| b.at(b.repeat(n, n), i));
+    assert!(program.nodes.iter().any(|(_, node)| node.op == Op::Bounds));
+}
+
+#[test]
 fn nothing_moves_and_sites_stay() {
     let site = std::panic::Location::caller();
     let program = simplified([array(F32)], |b, [xs]| {
-        tabulate(b, len(b, xs), |_| {
+        b.generate(b.len(xs), |_| {
             b.set_site(site);
             b.apply(Op::Reduce(Reduction::Sum), &[xs])
         })
