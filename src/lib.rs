@@ -60,3 +60,11 @@ pub mod prelude {
     pub use crate::{cond, ensure, select, until_converged, while_loop};
     pub use crate::{constant, empty, lit, none, range, range_by, repeat, some, zip};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/guide.md")]
+struct Guide;

@@ -68,7 +68,7 @@ pub fn until_converged<S: Numeric, U: IntoStaged<Element = S>>(
 impl Exp<bool> {
     /// `&&`. Unlike `&`, it guards its right side from errors.
     ///
-    #[doc = example!("assert!(!eval(0, |x| x.ne(0).and(|| (8 / x).gt(1)))?);")]
+    #[doc = example!("assert!(!eval(0u32, |x| x.ne(0).and(|| (8 / x).gt(1)))?);")]
     #[track_caller]
     pub fn and(self, rhs: impl Fn() -> Self) -> Self {
         stage(|s| s.and(s.id(self), s.thunk(rhs)))
@@ -76,7 +76,7 @@ impl Exp<bool> {
 
     /// `||`. Unlike `|`, it guards its right side from errors.
     ///
-    #[doc = example!("assert!(eval(0, |x| x.eq(0).or(|| (8 / x).gt(1)))?);")]
+    #[doc = example!("assert!(eval(0u32, |x| x.eq(0).or(|| (8 / x).gt(1)))?);")]
     #[track_caller]
     pub fn or(self, rhs: impl Fn() -> Self) -> Self {
         stage(|s| s.or(s.id(self), s.thunk(rhs)))

@@ -14,6 +14,8 @@ mod order;
 mod reductions;
 mod scalars;
 mod tensors;
+#[cfg(test)]
+mod tests;
 
 use crate::Fault;
 use crate::nested::{Args, Builder, NodeId, Op};

@@ -1,0 +1,66 @@
+//! The ways to call a `Program`.
+
+use crate::check::backends;
+use crate::programs::spmv;
+use flatwork::{ErrorKind, compile, prelude::*};
+
+#[test]
+fn every_form_of_array_is_an_argument() {
+    let total = compile(|xs: Arr<i32>| xs.sum()).unwrap();
+    let (values, array) = (vec![1, 2], PArray::from([1, 2]));
+    let borrowed = [total.run(&values), total.run(&values[..]), total.run(&[1, 2]), total.run(&array)];
+    let others = [total.run(&PView::from(&values)), total.run(values), total.run(array)];
+    assert!(borrowed.into_iter().chain(others).all(|sum| sum.unwrap() == 3));
+}
+
+#[test]
+fn a_function_takes_from_no_parameters_to_eight() {
+    type N = Exp<u8>;
+    assert_eq!(compile(|| 7).unwrap().run(()).unwrap(), 7);
+    let reverse = compile(|a: N, b: N, c: N, d: N, e: N, f: N, g: N, h: N| (h, g, f, e, d, c, b, a)).unwrap();
+    assert_eq!(reverse.run((1, 2, 3, 4, 5, 6, 7, 8)).unwrap(), (8, 7, 6, 5, 4, 3, 2, 1));
+}
+
+#[test]
+fn a_result_does_not_borrow_from_its_argument() {
+    let identity = compile(|xs: Arr<i32>| xs).unwrap();
+    for (name, backend) in backends() {
+        let mut values = vec![1, 2];
+        let result = identity.run_on(&*backend, &values).unwrap();
+        values.fill(0);
+        assert_eq!(result.as_slice(), [1, 2], "on {name}");
+    }
+}
+
+#[test]
+fn after_an_error_a_program_runs_as_if_new() {
+    let (program, m) = (compile(spmv).unwrap(), PArray::from([vec![(0, 1.0), (2, 2.0)], vec![(1, 3.0)]]));
+    for (name, backend) in backends() {
+        let error = program.run_on(&*backend, (&m, &[1.0, 2.0])).unwrap_err();
+        assert_eq!((error.kind(), error.row()), (ErrorKind::OutOfBounds, &[0, 1][..]), "on {name}");
+        assert_eq!(program.run_on(&*backend, (&m, &[1.0, 2.0, 3.0])).unwrap().to_vec(), [7.0, 6.0], "on {name}");
+    }
+}
+
+#[test]
+fn run_into_takes_any_length_and_spares_shared_buffers() {
+    let program = compile(|n: Exp<u32>| (range(n).map(range), 6 / n)).unwrap();
+    let mut out = Default::default();
+    program.run_into(3, &mut out).unwrap();
+    let earlier = out.0.clone();
+    program.run_into(2, &mut out).unwrap();
+    assert_eq!((out.0.to_vec(), out.1), (vec![vec![], vec![0]], 3));
+    assert_eq!(earlier.to_vec(), [vec![], vec![0], vec![0, 1]]);
+    assert!(program.run_into(0, &mut out).is_err());
+    assert!(out.0.is_empty());
+}
+
+#[test]
+fn threads_share_a_program() {
+    let total = &compile(|n: Exp<u64>| range(n).sum()).unwrap();
+    std::thread::scope(|scope| {
+        for n in 100..104 {
+            scope.spawn(move || assert_eq!(total.run(n).unwrap(), n * (n - 1) / 2));
+        }
+    });
+}
