@@ -1,6 +1,6 @@
 //! Arrays that own their buffers.
 
-use super::{Integer, Output, PView, Stored, gather::gather, position};
+use super::{Integer, Output, PView, Stored, position, reorder::gather};
 use crate::{Buffer, Column, Error, ErrorKind, Primitive, Result};
 use std::{fmt, ops::RangeBounds};
 

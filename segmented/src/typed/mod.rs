@@ -1,8 +1,8 @@
 //! Arrays with a static element type: thin skins over [`Column`](crate::Column).
 
 mod array;
-mod gather;
 mod output;
+mod reorder;
 mod rows;
 mod stored;
 mod view;

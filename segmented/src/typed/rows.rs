@@ -1,6 +1,6 @@
 //! Cutting a [`PArray`] into rows, and joining them again.
 
-use super::{Integer, PArray, PView, Stored, gather::gather, position, room_for};
+use super::{Integer, PArray, PView, Stored, position, reorder::permute, room_for};
 use crate::{Column, Error, ErrorKind, Result, Segments};
 
 impl<T: Stored> PArray<T> {
@@ -68,14 +68,13 @@ impl<T: Stored> PArray<Vec<T>> {
         let (mut owners, mut values) = (Vec::new(), T::Writer::default());
         for (index, value) in pairs {
             let refuse = || Error::new(ErrorKind::OutOfBounds, format!("row {index} is out of bounds for {rows} rows"));
-            let row = position(index, rows).ok_or_else(refuse)?;
-            lengths[row] += 1;
-            owners.push(row);
+            owners.push(position(index, rows).ok_or_else(refuse)?);
             T::write(&value, &mut values);
         }
+        owners.iter().for_each(|&row| lengths[row] += 1);
         let (segments, mut values) = (Segments::from_lengths(lengths.iter().copied())?, T::finish(values));
         if !owners.is_sorted() {
-            values = gather(&values, &counting_sort(&owners, lengths))?;
+            values = permute(&values, &sorted_positions(owners, lengths))?;
         }
         Ok(Self::from_column(Column::rows(segments, values)))
     }
@@ -130,16 +129,15 @@ impl<T: Stored> PArray<Vec<T>> {
     }
 }
 
-/// The positions of `keys` in stable sorted order, given how often each key occurs.
-fn counting_sort(keys: &[usize], counts: Vec<usize>) -> Vec<usize> {
+/// Where a stable sort puts each key, given how often each occurs.
+fn sorted_positions(mut keys: Vec<usize>, counts: Vec<usize>) -> Vec<usize> {
     let (mut next, mut total) = (counts, 0);
     for slot in &mut next {
         total += std::mem::replace(slot, total);
     }
-    let mut order = vec![0; keys.len()];
-    for (position, &key) in keys.iter().enumerate() {
-        order[next[key]] = position;
-        next[key] += 1;
+    for key in &mut keys {
+        let slot = &mut next[*key];
+        (*key, *slot) = (*slot, *slot + 1);
     }
-    order
+    keys
 }
