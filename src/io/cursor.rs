@@ -16,6 +16,15 @@ fn is_line_end(byte: u8) -> bool {
     matches!(byte, b'\n' | b'\r')
 }
 
+const IN_WORD: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], b'!');
+    while byte <= b'~' {
+        table[byte as usize] = !matches!(byte, b'"' | b'#' | b'%' | b',' | b';');
+        byte += 1;
+    }
+    table
+};
+
 /// The text that is still to be read. Only [`Cursor::next_line`] crosses the end of a line.
 #[derive(Clone, Copy)]
 pub struct Cursor<'a>(&'a [u8]);
@@ -96,6 +105,18 @@ impl<'a> Cursor<'a> {
         let is_comment = |at: usize| self.0[at] == b'#' && self.0[..at].last().is_some_and(u8::is_ascii_digit);
         let end = (0..self.0.len()).find(|&at| is_blank(self.0[at]) || is_line_end(self.0[at]) || is_comment(at));
         self.advance(end.unwrap_or(self.0.len()))
+    }
+
+    #[inline]
+    pub fn at_word(self) -> bool {
+        IN_WORD[usize::from(self.peek())]
+    }
+
+    /// Steps over visible ASCII that cannot be a quote, a comment or a separator.
+    #[inline]
+    pub fn word(&mut self) -> Option<&'a [u8]> {
+        let length = self.0.iter().take_while(|&&byte| IN_WORD[usize::from(byte)]).count();
+        (length > 0).then(|| self.advance(length))
     }
 
     /// Steps over a plainly written number, whatever follows it.

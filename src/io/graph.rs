@@ -1,8 +1,9 @@
 //! Graphs, and the edge lists that they are read from.
 
-use super::ids::{self, Id, Ids, Mentions};
-use super::layout::{Header, Layout};
+use super::ids::{Id, Ids};
+use super::layout::{Header, Schema};
 use super::matrix::row_lengths;
+use super::numbering::{self, Mentions};
 use super::rows::{Banded, Entry, Rows, zeros};
 use super::table::{self, Sink};
 use super::text::Text;
@@ -15,7 +16,7 @@ use std::{iter, path::Path};
 pub struct Graph {
     /// The targets of each node's edges, sorted.
     pub neighbors: PArray<Vec<u32>>,
-    /// The third field of each edge, if the file has one, in the shape of `neighbors`.
+    /// The weight of each edge, if the file has them, in the shape of `neighbors`.
     pub weights: Option<PArray<Vec<f64>>>,
     /// What the file calls each node.
     pub ids: Ids,
@@ -26,7 +27,8 @@ pub struct Graph {
 /// Reads an edge list: on each line a source, a target and perhaps a weight.
 ///
 /// The separator is a tab, else a semicolon, else a comma, else spaces. A title or a header is recognised by its
-/// words in a column of numbers, and is listed in [`Graph::skipped`].
+/// words in a column of numbers, and is listed in [`Graph::skipped`]. A header with the usual names, such as
+/// `source`, `target` and `weight`, may put the columns in any order.
 ///
 /// # Errors
 /// As [the module](super) lists them. If no column holds only numbers, a header cannot be told from an edge: that is an
@@ -64,13 +66,12 @@ pub fn read_edge_list_with(path: impl AsRef<Path>, header: Header) -> Result<Gra
 
 fn read(path: &Path, header: Option<Header>) -> Result<Graph> {
     let mut text = Text::open(path)?;
-    let layout = Layout::detect(&mut text, header)?;
-    let mut blocks: Vec<Edges> = table::read(&mut text, &layout)?;
+    let (layout, mut blocks) = table::read::<Edges>(&mut text, header)?;
     let assemble = || {
-        let ids = ids::number(blocks.iter_mut().map(|block| &mut block.ends).collect())?;
-        match layout.width {
-            2 => Graph::new(sort::<()>(ids.len(), blocks)?, ids, layout.skipped),
-            _ => Graph::new(sort::<f64>(ids.len(), blocks)?, ids, layout.skipped),
+        let ids = numbering::number(blocks.iter_mut().map(|block| &mut block.ends).collect())?;
+        match layout.value_column {
+            None => Graph::new(sort::<()>(ids.len(), blocks)?, ids, layout.skipped),
+            Some(_) => Graph::new(sort::<f64>(ids.len(), blocks)?, ids, layout.skipped),
         }
     };
     assemble().map_err(|error| text.in_file(error))
@@ -138,7 +139,8 @@ struct Edges {
 
 impl Sink for Edges {
     type Value = f64;
-    const ROLE: &str = "weight";
+    const SCHEMA: Schema =
+        Schema { ids: [&["source", "src", "from"], &["target", "dst", "to", "destination"]], value: "weight" };
 
     #[inline(always)]
     fn push(&mut self, [source, target]: [Id; 2], weight: Option<f64>) {

@@ -96,7 +96,7 @@ impl Banner {
                 break;
             }
         }
-        let (line, found) = first.map_or((1, "an empty file".to_owned()), |line| (line.number, quoted(&line.text)));
+        let (line, found) = first.map_or((1, "only blank lines".to_owned()), |line| (line.number, quoted(&line.text)));
         Err(text
             .at_line(line, malformed(format!("expected a banner that starts with `%%MatrixMarket`, found {found}"))))
     }

@@ -49,7 +49,7 @@ fn band_shift(rows: usize) -> u32 {
 }
 
 /// Replaces each count by the sum of those before it.
-fn counts_to_starts(counts: &mut [usize]) {
+pub fn counts_to_starts(counts: &mut [usize]) {
     counts.iter_mut().fold(0, |start, count| start + mem::replace(count, start));
 }
 

@@ -1,8 +1,8 @@
 //! Tables whose lines hold two ids and perhaps a value: an edge and its weight, or a user, an item and a rating.
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, is_blank};
 use super::ids::{self, Id};
-use super::layout::{Layout, Separator};
+use super::layout::{Header, Layout, Schema};
 use super::number;
 use super::text::{Text, malformed, quoted};
 use crate::Result;
@@ -11,58 +11,75 @@ use flatwork_segmented::Primitive;
 /// Collects the rows of one block of a table.
 pub trait Sink: Default + Send {
     type Value: Primitive;
-    /// What an error calls the value.
-    const ROLE: &str;
+    const SCHEMA: Schema;
 
     fn push(&mut self, ids: [Id; 2], value: Option<Self::Value>);
 }
 
 /// Reads all rows of a table, into one sink per block.
-pub fn read<S: Sink>(text: &mut Text, layout: &Layout) -> Result<Vec<S>> {
-    let mut first = S::default();
+pub fn read<S: Sink>(text: &mut Text, header: Option<Header>) -> Result<(Layout, Vec<S>)> {
+    let (layout, mut first) = (Layout::detect(text, &S::SCHEMA, header)?, S::default());
     for line in &layout.first_records {
-        add_row(layout, &mut first, &mut line.cursor()).map_err(|error| text.at_line(line.number, error))?;
+        add_any_row(&layout, &mut first, &line.text).map_err(|error| text.at_line(line.number, error))?;
     }
-    let mut sinks = text.parse(|sink, cursor| add_row(layout, sink, cursor), |sink| sink)?;
-    sinks.insert(0, first);
-    Ok(sinks)
-}
-
-#[inline]
-fn add_row<S: Sink>(layout: &Layout, sink: &mut S, cursor: &mut Cursor) -> Result<()> {
-    let mut after = *cursor;
-    match plain_row(layout, &mut after) {
-        Some((ids, value)) => {
+    let is_in_order = layout.id_columns == [0, 1] && matches!(layout.value_column, None | Some(2));
+    let may_be_name = [0, 1].map(|column| !layout.numeric.as_ref().is_some_and(|numeric| numeric[column]));
+    let add_row = |sink: &mut S, cursor: &mut Cursor| {
+        let mut after = *cursor;
+        if is_in_order && let Some((ids, value)) = plain_row(&layout, may_be_name, &mut after) {
             sink.push(ids, value);
             *cursor = after;
-            Ok(())
+            return Ok(());
         }
-        None => add_any_row(layout, sink, cursor.rest_of_line()),
-    }
+        add_any_row(&layout, sink, cursor.rest_of_line())
+    };
+    let mut sinks = text.parse(add_row, |sink| sink)?;
+    sinks.insert(0, first);
+    Ok((layout, sinks))
 }
 
-/// The usual row, of bare numbers, read in one pass.
+/// The usual row, of bare numbers and words, read in one pass. [`add_any_row`] would read it the same.
 #[inline(always)]
-fn plain_row<T: Primitive>(layout: &Layout, cursor: &mut Cursor) -> Option<([Id<'static>; 2], Option<T>)> {
+fn plain_row<'a, T: Primitive>(
+    layout: &Layout,
+    may_be_name: [bool; 2],
+    cursor: &mut Cursor<'a>,
+) -> Option<([Id<'a>; 2], Option<T>)> {
     let separator = layout.separator;
     let step = |cursor: &mut Cursor| {
         let found = cursor.eat(separator.0);
         cursor.skip_while(|byte| separator.pads(byte));
         found.then_some(())
     };
-    let first = Id::plain(cursor)?;
+    let first = plain_id(cursor, may_be_name[0])?;
     step(cursor)?;
-    let ids = [first, Id::plain(cursor)?];
-    let value = if layout.width > 2 { Some(step(cursor).and_then(|()| cursor.plain())?) } else { None };
-    for _ in 3..layout.width {
-        step(cursor).and_then(|()| cursor.plain::<f64>())?;
+    let (ids, mut value) = ([first, plain_id(cursor, may_be_name[1])?], None);
+    for column in 2..layout.width {
+        step(cursor)?;
+        match layout.value_column == Some(column) {
+            true => value = Some(cursor.plain()?),
+            false => _ = cursor.word()?,
+        }
     }
     cursor.at_line_end().then_some((ids, value))
 }
 
+#[inline(always)]
+fn plain_id<'a>(cursor: &mut Cursor<'a>, may_be_name: bool) -> Option<Id<'a>> {
+    let mut after = *cursor;
+    match Id::plain(&mut after) {
+        Some(id) if !after.at_word() => {
+            *cursor = after;
+            Some(id)
+        }
+        _ if may_be_name => cursor.word().map(Id::Name),
+        _ => None,
+    }
+}
+
 #[inline(never)]
 fn add_any_row<S: Sink>(layout: &Layout, sink: &mut S, line: &[u8]) -> Result<()> {
-    let Layout { separator, width, .. } = *layout;
+    let Layout { separator, width, id_columns: [first, second], value_column, .. } = *layout;
     let fields = separator.split(line)?;
     if fields.is_empty() {
         return Ok(());
@@ -71,8 +88,9 @@ fn add_any_row<S: Sink>(layout: &Layout, sink: &mut S, line: &[u8]) -> Result<()
         let (line, found) = (quoted(line), fields.len());
         return Err(malformed(format!("expected {width} fields separated by {separator}, but {line} has {found}")));
     }
-    let ids = [id(layout, 0, &fields[0])?, id(layout, 1, &fields[1])?];
-    sink.push(ids, fields.get(2).map(|field| number::parse(field.trim_ascii(), S::ROLE)).transpose()?);
+    let ids = [id(layout, first, &fields[first])?, id(layout, second, &fields[second])?];
+    let value = value_column.map(|column| number::parse(fields[column].trim_ascii(), S::SCHEMA.value));
+    sink.push(ids, value.transpose()?);
     Ok(())
 }
 
@@ -84,9 +102,9 @@ fn id<'a>(layout: &Layout, column: usize, field: &'a [u8]) -> Result<Id<'a>> {
         Ok(_) => return refuse("holds a control character"),
         Err(_) => return refuse("is not UTF-8; save the file as UTF-8"),
     };
-    let Some(numeric) = layout.numeric else { return Ok(Id::new(name)) };
+    let Some(numeric) = &layout.numeric else { return Ok(Id::new(name.as_bytes())) };
     // Unasked, a faulty number or a row that is cut at the wrong separator must not pass for a name.
-    let is_separator = |byte: u8| Separator::SPACES.pads(byte) || b",;".contains(&byte);
+    let is_separator = |byte: u8| is_blank(byte) || b",;".contains(&byte);
     let cause = if numeric[column] && ids::integer(name).is_none() {
         "is not an exact integer, in a column of numbers"
     } else if name.bytes().any(is_separator)
@@ -94,7 +112,7 @@ fn id<'a>(layout: &Layout, column: usize, field: &'a [u8]) -> Result<Id<'a>> {
     {
         "is numbers and separators, but a file has one separator and no decimal commas"
     } else {
-        return Ok(Id::new(name));
+        return Ok(Id::new(name.as_bytes()));
     };
     refuse(&format!("{cause}; to read ids as names, say whether there is a header with `read_edge_list_with`"))
 }

@@ -60,7 +60,11 @@ impl<'a> Text<'a> {
     pub fn open(path: &'a Path) -> Result<Self> {
         let stream = decode(path).map_err(|error| in_file(path, unreadable(error)))?;
         let blocks = Blocks { stream, partial_line: Vec::new(), ended: false };
-        Ok(Self { path, blocks, block: Vec::new(), taken: 0, lines: 0, landmarks: Vec::new(), records: 0 })
+        let mut text = Self { path, blocks, block: Vec::new(), taken: 0, lines: 0, landmarks: Vec::new(), records: 0 };
+        // An empty file is what a failed download or export leaves, so no format takes it for no data.
+        let first = text.blocks.next().unwrap_or_else(|| Err(malformed("the file is empty")));
+        text.block = first.map_err(|error| text.at_line(1, error))?;
+        Ok(text)
     }
 
     /// The next line that is not blank. It may be a comment.
