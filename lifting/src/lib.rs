@@ -1,12 +1,17 @@
 //! The flatwork compiler. It touches no data and knows no back end.
 
 mod fault;
+pub mod flat;
+mod flatten;
+mod fuse;
+pub mod plan;
 mod ids;
 mod library;
 pub mod nested;
 mod simplify;
 
 pub use fault::Fault;
+pub use flatten::Layout;
 pub use ids::{Id, Table};
 pub use simplify::simplify;
 

@@ -23,6 +23,8 @@ pub struct Buffer<'a> {
 struct Allocation {
     start: NonNull<u8>,
     layout: Layout,
+    /// How many of its bytes have been written: a `Vec`'s spare capacity has not.
+    initialized: usize,
     device_copy: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
@@ -61,7 +63,7 @@ impl<'a, T: Primitive> From<&'a [T]> for Buffer<'a> {
 
 impl<'a> Buffer<'a> {
     fn owning(ty: ScalarType, len: usize, start: NonNull<u8>, layout: Layout) -> Self {
-        let owner = Arc::new(Allocation { start, layout, device_copy: OnceLock::new() });
+        let owner = Arc::new(Allocation { start, layout, initialized: len * ty.width(), device_copy: OnceLock::new() });
         Self { ty, start, len, owner: Some(owner), borrow: PhantomData }
     }
 
@@ -204,6 +206,25 @@ impl<'a> Buffer<'a> {
         }
         // SAFETY: this is the only owner, and it is borrowed mutably.
         Some(unsafe { slice::from_raw_parts_mut(self.start.as_ptr(), self.len * self.ty.width()) })
+    }
+
+    /// How many scalars of type `ty` its memory could hold anew: none if it is shared or borrowed, or of another width.
+    pub fn room_for(&self, ty: ScalarType) -> Option<usize> {
+        let owner = self.owner.as_ref().filter(|owner| Arc::strong_count(owner) == 1)?;
+        (ty.width() == self.ty.width()).then_some(owner.initialized / ty.width())
+    }
+
+    /// Its memory, as `len` scalars of type `ty` that hold whatever was there.
+    ///
+    /// # Panics
+    /// If it has no [room](Buffer::room_for) for them.
+    ///
+    /// # Safety
+    /// As for [`Buffer::bytes_mut`].
+    pub unsafe fn recycle<'b>(self, ty: ScalarType, len: usize) -> Buffer<'b> {
+        assert!(self.room_for(ty).is_some_and(|room| len <= room));
+        let start = self.owner.as_ref().map_or(self.start, |owner| owner.start);
+        Buffer { ty, start, len, owner: self.owner, borrow: PhantomData }
     }
 
     /// Where a back end may keep its copy of the whole allocation. Borrowed memory has no such place.

@@ -1,0 +1,171 @@
+//! Builds axes, and the positions, reads and stores that follow from them.
+
+use super::graph::SIZE;
+use super::{AxisId, Fold, Graph, Kind, Op, ROOT, ValueId};
+use flatwork_segmented::{BinaryOp, Reduction, ScalarType};
+
+impl Graph {
+    /// The axis with `extent` elements for each element of `parent`.
+    pub fn axis(&mut self, parent: AxisId, extent: ValueId) -> AxisId {
+        let length = self.unchecked(extent);
+        match self[length].args[..] {
+            [descriptor, row] if self[length].op == Op::Length && self.positioned(row) == Some(parent) => {
+                let args = [descriptor, row, extent];
+                self.add_on(parent, Op::Rows, &args[..if length == extent { 2 } else { 3 }], Kind::Axis)
+            }
+            _ => self.add_on(parent, Op::Axis, &[extent], Kind::Axis),
+        }
+    }
+
+    /// The axis that `value` is the position of, if there is one.
+    pub fn positioned(&self, value: ValueId) -> Option<AxisId> {
+        let axis = self[value].axis;
+        (self[value].op == Op::Position || (self[value].op == Op::Index && self[axis].axis == ROOT)).then_some(axis)
+    }
+
+    pub fn extent(&mut self, axis: AxisId) -> ValueId {
+        match (self[axis].op, &self[axis].args[..]) {
+            (Op::Rows, &[descriptor, row]) => self.length(descriptor, row),
+            (Op::Pairs, &[folded]) => {
+                let (elements, one) = (self.extent(folded), self.literal(1u64));
+                let at_least_one = self.binary(BinaryOp::Max, elements, one);
+                self.binary(BinaryOp::WrappingSub, at_least_one, one)
+            }
+            (_, &[.., extent]) => extent,
+            (_, []) => self.literal(1u64),
+        }
+    }
+
+    pub fn index(&mut self, axis: AxisId) -> ValueId {
+        self.add_on(axis, Op::Index, &[axis], SIZE)
+    }
+
+    pub fn position(&mut self, axis: AxisId) -> ValueId {
+        match self[axis].axis {
+            _ if axis == ROOT => self.literal(0u64),
+            ROOT => self.index(axis),
+            parent => {
+                let (descriptor, row) = (self.descriptor(axis), self.position(parent));
+                self.add_on(axis, Op::Position, &[axis, descriptor, row], SIZE)
+            }
+        }
+    }
+
+    /// The number of elements that `axis` has in all.
+    pub fn size(&mut self, axis: AxisId) -> ValueId {
+        if self[axis].axis == ROOT {
+            return self.extent(axis);
+        }
+        let (descriptor, rows) = (self.descriptor(axis), self.size(self[axis].axis));
+        self.add(Op::Size, &[descriptor, rows], SIZE)
+    }
+
+    /// Whether `axis` and all above it follow stored descriptors, so that its size is that of data already in memory.
+    pub fn is_described(&self, axis: AxisId) -> bool {
+        self.path(axis).all(|axis| self[axis].op == Op::Rows || self[axis].axis == ROOT)
+    }
+
+    pub fn descriptor(&mut self, axis: AxisId) -> ValueId {
+        let (parent, first) = (self[axis].axis, self[axis].args[0]);
+        if self[axis].op == Op::Rows {
+            return first;
+        }
+        if self[first].axis == ROOT {
+            return self.regular(first);
+        }
+        let (lengths, rows) = (self.store(first, parent), self.size(parent));
+        self.add(Op::Describe, &[lengths, rows], Kind::Descriptor)
+    }
+
+    pub fn regular(&mut self, width: ValueId) -> ValueId {
+        self.add(Op::Regular, &[width], Kind::Descriptor)
+    }
+
+    pub fn start(&mut self, descriptor: ValueId, row: ValueId) -> ValueId {
+        if self.is_literal(row, 0u64) { row } else { self.add(Op::Start, &[descriptor, row], SIZE) }
+    }
+
+    pub fn length(&mut self, descriptor: ValueId, row: ValueId) -> ValueId {
+        match self[descriptor].op {
+            Op::Regular => self[descriptor].args[0],
+            _ => self.add(Op::Length, &[descriptor, row], SIZE),
+        }
+    }
+
+    /// For each element of `ancestor`, the position of the first element of `axis` below it.
+    pub fn first_position(&mut self, ancestor: AxisId, axis: AxisId) -> ValueId {
+        if axis == ancestor || ancestor == ROOT {
+            return self.position(ancestor);
+        }
+        let (descriptor, row) = (self.descriptor(axis), self.first_position(ancestor, self[axis].axis));
+        self.start(descriptor, row)
+    }
+
+    /// `start + index`, in a form that shows when it is an element's own position, or runs along a row.
+    pub fn offset(&mut self, start: ValueId, index: ValueId) -> ValueId {
+        let axis = self[index].axis;
+        match (self[index].op, &self[index].args[..]) {
+            (Op::Index, _) if self[start].op == Op::Start && self.positioned(self[start].args[1]) == Some(self[axis].axis) => {
+                if self.descriptor(axis) == self[start].args[0] {
+                    return self.position(axis);
+                }
+            }
+            (Op::Binary(BinaryOp::WrappingSub), &[position, first]) if first == start => return position,
+            (Op::Binary(BinaryOp::WrappingAdd), &[shift, inner]) if self[shift].depth < self[inner].depth => {
+                let start = self.binary(BinaryOp::WrappingAdd, start, shift);
+                return self.offset(start, inner);
+            }
+            _ => {}
+        }
+        self.binary(BinaryOp::WrappingAdd, start, index)
+    }
+
+    pub fn read(&mut self, buffer: ValueId, position: ValueId) -> ValueId {
+        let (kind, axis) = (Kind::Scalar(self[buffer].ty()), self[position].axis);
+        match (self[position].op, &self[position].args[..]) {
+            _ if self.positioned(position).is_some() => self.add(Op::Load, &[buffer, position], kind),
+            (Op::Index, _) => {
+                let start = self.literal(0u64);
+                self.add_on(axis, Op::ReadRun, &[buffer, start, axis], kind)
+            }
+            (Op::Binary(BinaryOp::WrappingAdd), &[start, index]) if self[index].op == Op::Index && self[start].depth < self[index].depth => {
+                self.add_on(axis, Op::ReadRun, &[buffer, start, axis], kind)
+            }
+            _ => {
+                // Narrow indices halve the memory that a gather streams.
+                let narrow = Some(self.unnarrowed(position)).filter(|&index| self[index].ty().width() > 1);
+                self.add(Op::Read, &[buffer, narrow.unwrap_or(position)], kind)
+            }
+        }
+    }
+
+    /// A buffer that holds `x` at the position of each element of `axis`.
+    pub fn store(&mut self, x: ValueId, axis: AxisId) -> ValueId {
+        let position = self.position(axis);
+        match self[x].args[..] {
+            [buffer, loaded] if self[x].op == Op::Load && loaded == position => buffer,
+            _ => {
+                let size = self.size(axis);
+                self.add_on(ROOT, Op::Store, &[axis, x, position, size], Kind::Buffer(self[x].ty()))
+            }
+        }
+    }
+
+    pub fn fold(&mut self, fold: Fold, op: Reduction, axis: AxisId, x: ValueId) -> ValueId {
+        let on = if fold == Fold::Reduce { self[axis].axis } else { axis };
+        self.add_on(on, Op::Fold(fold, op), &[axis, x], Kind::Scalar(op.result(self[x].ty())))
+    }
+
+    /// Reduces `x` over `axis`, and on over each axis between that and `ancestor`.
+    pub fn reduce_to(&mut self, ancestor: AxisId, op: Reduction, mut axis: AxisId, mut x: ValueId) -> ValueId {
+        while axis != ancestor {
+            (x, axis) = (self.fold(Fold::Reduce, op, axis, x), self[axis].axis);
+        }
+        x
+    }
+
+    /// Whether `x` is 0 or 1, in a type whose range no count can pass.
+    pub fn is_count(&self, x: ValueId) -> bool {
+        self[x].op == Op::Cast(ScalarType::U64) && self[self[x].args[0]].ty() == ScalarType::Bool
+    }
+}

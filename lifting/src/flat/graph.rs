@@ -1,0 +1,189 @@
+//! Builds a flat program: shares equal values, and gives each its axis, block and phase.
+
+use super::{Args, AxisId, Block, BlockId, Kind, Op, Program, ROOT, Value, ValueId};
+use crate::{Fault, Site, Table};
+use flatwork_segmented::{BinaryOp, ScalarType, ScalarValue, UnaryOp};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub(crate) const SIZE: Kind = Kind::Scalar(ScalarType::U64);
+
+pub(crate) struct Graph {
+    pub program: Program,
+    /// The block that new values are for.
+    pub block: BlockId,
+    /// The user's line that new values come from.
+    pub site: Site,
+    /// The last phase of each block so far.
+    last_phase: Table<BlockId, u32>,
+    known: FxHashMap<(Op, Args, Kind, AxisId), SmallVec<[ValueId; 1]>>,
+}
+
+impl std::ops::Deref for Graph {
+    type Target = Program;
+
+    fn deref(&self) -> &Program {
+        &self.program
+    }
+}
+
+impl Graph {
+    pub fn new(site: Site) -> Self {
+        let (program, last_phase, known) = Default::default();
+        let mut graph = Self { program, block: BlockId::MAIN, site, last_phase, known };
+        graph.add_block(BlockId::MAIN, false);
+        graph.push(Op::Given, &[], Kind::Axis, ROOT, BlockId::MAIN);
+        graph
+    }
+
+    pub fn add_block(&mut self, parent: BlockId, repeats: bool) -> BlockId {
+        let depth = if self.blocks.is_empty() { 0 } else { self.blocks[parent].depth + 1 };
+        self.last_phase.push(0);
+        let (params, effects, results) = Default::default();
+        self.program.blocks.push(Block { parent, depth, repeats, params, effects, results })
+    }
+
+    /// A new parameter of the current block.
+    pub fn given(&mut self, kind: Kind) -> ValueId {
+        let given = self.push(Op::Given, &[], kind, ROOT, self.block);
+        self.program.blocks[self.block].params.push(given);
+        given
+    }
+
+    /// A branch or a loop, whose blocks are complete. It runs after everything that they could have used.
+    pub fn control(&mut self, op: Op, args: &[ValueId]) -> ValueId {
+        let phase = self.last_phase[self.block] + 1;
+        let control = self.push(op, args, Kind::Several, ROOT, self.block);
+        (self.program.values[control].phase, self.last_phase[self.block]) = (phase, phase);
+        control
+    }
+
+    /// The value of `op`, on the deepest axis of its operands.
+    pub fn add(&mut self, op: Op, args: &[ValueId], kind: Kind) -> ValueId {
+        self.add_on(self.deepest_axis(args), op, args, kind)
+    }
+
+    pub fn deepest_axis(&self, values: &[ValueId]) -> AxisId {
+        values.iter().map(|&value| &self[value]).max_by_key(|value| value.depth).map_or(ROOT, |value| value.axis)
+    }
+
+    pub fn add_on(&mut self, axis: AxisId, op: Op, args: &[ValueId], kind: Kind) -> ValueId {
+        let block = self.block_for(axis, op, args);
+        let key = (op, Args::from(args), kind, axis);
+        let visible = |id: &&ValueId| self.is_inside(block, self[**id].block);
+        if let Some(&known) = self.known.get(&key).and_then(|ids| ids.iter().rev().find(visible)) {
+            return known;
+        }
+        let id = self.push(op, args, kind, axis, block);
+        self.known.entry(key).or_default().push(id);
+        if kind == Kind::Checked {
+            self.program.blocks[block].effects.push(id);
+        }
+        id
+    }
+
+    /// Work stays in its branch, and leaves a loop's body if no round changes it. What is free goes as far out as it can.
+    fn block_for(&self, axis: AxisId, op: Op, args: &[ValueId]) -> BlockId {
+        let outermost = match op {
+            Op::Literal(_) | Op::Axis | Op::Rows | Op::Index | Op::Position | Op::Regular => BlockId::MAIN,
+            _ if self.blocks[self.block].repeats => self.blocks[self.block].parent,
+            _ => self.block,
+        };
+        let used = args.iter().chain([&axis]).map(|&arg| self[arg].block);
+        used.chain([outermost]).max_by_key(|&block| self.blocks[block].depth).unwrap_or(outermost)
+    }
+
+    fn push(&mut self, op: Op, args: &[ValueId], kind: Kind, axis: AxisId, block: BlockId) -> ValueId {
+        let used = args.iter().chain((axis != ROOT).then_some(&axis)).map(|&arg| &self[arg]);
+        let ready = used.filter(|arg| arg.block == block).map(|arg| arg.phase).max().unwrap_or(0);
+        let phase = ready + u32::from(op == Op::Store || (op.reduces() && axis == ROOT));
+        self.last_phase[block] = self.last_phase[block].max(phase);
+        let depth = if axis == ROOT { 0 } else { self[axis].depth + 1 };
+        self.program.values.push(Value { op, args: args.into(), kind, axis, depth, block, phase, site: self.site })
+    }
+
+    /// Whether the host has `value` before any kernel of the current block runs.
+    pub fn is_early(&self, value: ValueId) -> bool {
+        self[value].axis == ROOT && (self[value].phase == 0 || self[value].block != self.block)
+    }
+
+    pub fn literal(&mut self, value: impl Into<ScalarValue>) -> ValueId {
+        let value = value.into();
+        self.add(Op::Literal(value), &[], Kind::Scalar(value.ty()))
+    }
+
+    pub fn number(&mut self, ty: ScalarType, n: i128) -> ValueId {
+        self.literal(ScalarValue::from_int(ty, n))
+    }
+
+    pub fn is_literal(&self, value: ValueId, literal: impl Into<ScalarValue>) -> bool {
+        self[value].op == Op::Literal(literal.into())
+    }
+
+    pub fn unary(&mut self, op: UnaryOp, x: ValueId) -> ValueId {
+        self.add(Op::Unary(op), &[x], self[x].kind)
+    }
+
+    pub fn binary(&mut self, op: BinaryOp, a: ValueId, b: ValueId) -> ValueId {
+        match op {
+            BinaryOp::WrappingAdd if self.is_literal(a, 0u64) => b,
+            BinaryOp::WrappingAdd | BinaryOp::WrappingSub if self.is_literal(b, 0u64) => a,
+            BinaryOp::And | BinaryOp::Or if a == b => a,
+            _ => self.add(Op::Binary(op), &[a, b], Kind::Scalar(op.result(self[a].ty()))),
+        }
+    }
+
+    pub fn cast(&mut self, to: ScalarType, x: ValueId) -> ValueId {
+        if self[x].ty() == to { x } else { self.add(Op::Cast(to), &[x], Kind::Scalar(to)) }
+    }
+
+    /// `x`, which fits `to` wherever it matters.
+    pub fn narrow(&mut self, to: ScalarType, x: ValueId) -> ValueId {
+        let x = self.unnarrowed(x);
+        if self[x].ty() == to { x } else { self.add(Op::Narrow(to), &[x], Kind::Scalar(to)) }
+    }
+
+    pub fn unnarrowed(&self, x: ValueId) -> ValueId {
+        if let Op::Narrow(_) = self[x].op { self[x].args[0] } else { x }
+    }
+
+    pub fn select(&mut self, condition: ValueId, yes: ValueId, no: ValueId) -> ValueId {
+        match () {
+            () if self.is_literal(condition, true) => yes,
+            () if self.is_literal(condition, false) => no,
+            () => self.add(Op::Select, &[condition, yes, no], self[yes].kind),
+        }
+    }
+
+    pub fn is_positive(&mut self, size: ValueId) -> ValueId {
+        let zero = self.literal(0u64);
+        self.binary(BinaryOp::Ne, size, zero)
+    }
+
+    pub fn check(&mut self, fault: Fault, ok: ValueId, details: &[ValueId]) -> ValueId {
+        self.add(Op::Check(fault), &[&[ok], details].concat(), Kind::Checked)
+    }
+
+    /// `x`, for use only once `check` has passed.
+    pub fn after(&mut self, x: ValueId, check: ValueId) -> ValueId {
+        // An early check runs before every kernel, except one that was moved out of the loop that checks.
+        let block = self[check].block;
+        let comes_first = self[check].axis == ROOT && self[check].phase == 0;
+        if comes_first && (!self.blocks[block].repeats || self[x].block == block) {
+            return x;
+        }
+        self.add(Op::After, &[x, check], self[x].kind)
+    }
+
+    /// `x` without the checks that it waits for.
+    pub fn unchecked(&self, mut x: ValueId) -> ValueId {
+        while self[x].op == Op::After {
+            x = self[x].args[0];
+        }
+        x
+    }
+
+    pub fn pick(&mut self, several: ValueId, index: usize, kind: Kind) -> ValueId {
+        self.add(Op::Pick(index as u32), &[several], kind)
+    }
+}

@@ -1,0 +1,301 @@
+//! Arrays during flattening: a length, and a way to get the element at an index.
+//!
+//! None of them holds elements of its own, so passing one around copies nothing. A map is stored only when something
+//! reads it out of order, and then only the scalars that are read.
+
+use super::lengths::Opening;
+use super::scopes::captures;
+use super::{Context, Flattener, FrameId, Lifted, with_stack};
+use crate::flat::{self, AxisId, BlockId, Columns, Graph, ROOT, ValueId};
+use crate::nested::{NodeId, RegionId};
+use crate::{Table, ids::ids};
+use flatwork_segmented::{BinaryOp, Reduction, Result};
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+/// A view of views whose element would take more reads than this is stored instead.
+const MAX_READS: usize = 64;
+
+ids! {
+    ArrayId "array",
+    MapId "map",
+}
+
+#[derive(Default)]
+pub(super) struct Arrays {
+    arrays: Table<ArrayId, Array>,
+    maps: Table<MapId, Map>,
+    elements: FxHashMap<(ArrayId, ValueId, BlockId), Lifted>,
+    moved: FxHashMap<(ArrayId, AxisId, ValueId, BlockId), ArrayId>,
+}
+
+#[derive(Clone)]
+struct Array {
+    len: ValueId,
+    elements: Elements,
+    /// A bound on the reads that one element takes.
+    reads: usize,
+}
+
+#[derive(Clone)]
+enum Elements {
+    /// Consecutive elements of a source, from a position.
+    Window(Source, ValueId),
+    /// A map that only arranges what it captures (`zip`, `slice`, `range`), and so can run at any index, anywhere.
+    View(RegionId, Rc<[(NodeId, Lifted)]>),
+    /// A map that computes.
+    Map(MapId),
+    /// One of two arrays, by a condition.
+    Choice(ValueId, ArrayId, ArrayId),
+}
+
+/// Elements that have positions.
+#[derive(Clone)]
+pub(super) enum Source {
+    Stored(Columns),
+    /// A value on an axis, or above it.
+    Computed(AxisId, Lifted),
+}
+
+#[derive(Clone)]
+struct Map {
+    body: RegionId,
+    frame: FrameId,
+    context: Context,
+    len: ValueId,
+    /// Its elements, once it has run for all of them.
+    window: Option<ArrayId>,
+}
+
+impl Flattener<'_> {
+    fn add_array(&mut self, len: ValueId, elements: Elements, reads: usize) -> ArrayId {
+        self.arrays.arrays.push(Array { len, elements, reads })
+    }
+
+    pub(super) fn window(&mut self, source: Source, start: ValueId, len: ValueId) -> ArrayId {
+        self.add_array(len, Elements::Window(source, start), 1)
+    }
+
+    /// The array of `len` elements that `element` is on the opened axis.
+    pub(super) fn gather_up(&mut self, opening: Opening, element: Lifted, len: ValueId) -> ArrayId {
+        let start = self.graph.first_position(opening.parent, opening.axis);
+        self.window(Source::Computed(opening.axis, element), start, len)
+    }
+
+    pub(super) fn len(&self, array: ArrayId) -> ValueId {
+        self.arrays.arrays[array].len
+    }
+
+    pub(super) fn map(&mut self, node: NodeId, frame: FrameId, len: ValueId) -> Result<ArrayId> {
+        let body = self.nested.nodes[node].regions[0];
+        if !self.scopes.bodies[body].computes {
+            let captured = captures(self.nested, body).into_iter().map(|node| Ok((node, self.value(node, frame)?)));
+            let captured = captured.collect::<Result<Rc<[_]>>>()?;
+            let arrays = captured.iter().flat_map(|(_, value)| value.leaves()).filter(|leaf| matches!(leaf, Lifted::Array(_)));
+            let heaviest = arrays.map(|leaf| self.arrays.arrays[leaf.array()].reads).max().unwrap_or(1);
+            let reads = heaviest * self.scopes.bodies[body].reads.max(1);
+            if reads <= MAX_READS || self.frames[frame].parent.is_none() && self.frames[frame].region != RegionId::ROOT {
+                return Ok(self.add_array(len, Elements::View(body, captured), reads.min(MAX_READS)));
+            }
+        }
+        let context = self.hoist(node, frame);
+        let map = self.arrays.maps.push(Map { body, frame, context, len, window: None });
+        Ok(self.add_array(len, Elements::Map(map), 1))
+    }
+
+    /// Opens an axis for the elements of `array`, and gives the element on it.
+    pub(super) fn elements(&mut self, context: Context, array: ArrayId) -> Result<(Opening, Lifted)> {
+        let opening = self.open(context, self.len(array))?;
+        Ok((opening, self.at(array, opening.index)?))
+    }
+
+    /// As [`Self::elements`], on an axis directly below the context's.
+    pub(super) fn child_elements(&mut self, context: Context, array: ArrayId) -> Result<(Opening, Lifted)> {
+        let opening = self.open_child(context, self.len(array))?;
+        Ok((opening, self.at(array, opening.index)?))
+    }
+
+    /// The element at `index`. Out of bounds it is junk, and nothing fails.
+    pub(super) fn at(&mut self, array: ArrayId, index: ValueId) -> Result<Lifted> {
+        let key = (array, index, self.graph.block);
+        if let Some(element) = self.arrays.elements.get(&key) {
+            return Ok(element.clone());
+        }
+        let element = with_stack(|| match self.arrays.arrays[array].elements.clone() {
+            Elements::Window(source, start) => {
+                let position = self.graph.offset(start, index);
+                self.read(&source, position)
+            }
+            Elements::View(body, captured) => {
+                let frame = self.add_frame(body, None, Context::of_block(self.graph.block), &[Lifted::Scalar(index)]);
+                self.values.extend(captured.iter().map(|(node, value)| ((frame, *node), value.clone())));
+                self.value(self.nested.regions[body].result, frame)
+            }
+            Elements::Map(map) => self.map_at(map, index),
+            Elements::Choice(condition, yes, no) => {
+                let (yes, no) = (self.at(yes, index)?, self.at(no, index)?);
+                Ok(self.select(condition, &yes, &no))
+            }
+        })?;
+        self.arrays.elements.insert(key, element.clone());
+        Ok(element)
+    }
+
+    /// Runs the body in the reader's loop if that visits each element once; otherwise on an axis of the map's own.
+    fn map_at(&mut self, id: MapId, index: ValueId) -> Result<Lifted> {
+        let Map { body, frame, context, len, window } = self.arrays.maps[id].clone();
+        if let Some(opening) = self.lengths.opening(index).filter(|opening| opening.parent == context.axis) {
+            let extent = self.in_block(context.block, |this| this.extent(context, len));
+            let (cheap, can_fail) = (self.scopes.bodies[body].is_cheap(), self.scopes.bodies[body].can_fail);
+            let is_whole = window.is_none() && self.graph.block == context.block && self.are_equal(opening.extent, extent);
+            if is_whole || cheap && (!can_fail || self.is_at_most(opening.extent, extent)) {
+                let inside = Context { axis: opening.axis, guard: None, block: self.graph.block };
+                let element = self.run(body, frame, inside, &[Lifted::Scalar(index)])?;
+                if is_whole {
+                    self.arrays.maps[id].window = Some(self.gather_up(opening, element.clone(), len));
+                }
+                return Ok(element);
+            }
+        }
+        let window = self.force(id)?;
+        self.at(window, index)
+    }
+
+    fn force(&mut self, id: MapId) -> Result<ArrayId> {
+        let Map { body, frame, context, len, window } = self.arrays.maps[id].clone();
+        if let Some(window) = window {
+            return Ok(window);
+        }
+        let window = self.in_block(context.block, |this| {
+            let opening = this.open(context, len)?;
+            let element = this.run(body, frame, context.on(opening.axis), &[Lifted::Scalar(opening.index)])?;
+            Ok::<_, flatwork_segmented::Error>(this.gather_up(opening, element, len))
+        })?;
+        self.arrays.maps[id].window = Some(window);
+        Ok(window)
+    }
+
+    fn read(&mut self, source: &Source, position: ValueId) -> Result<Lifted> {
+        match source {
+            Source::Stored(columns) => Ok(self.read_columns(columns, position)),
+            Source::Computed(axis, value) if self.graph.positioned(position) == Some(*axis) => Ok(value.clone()),
+            Source::Computed(axis, value) => self.fetch(value, *axis, position),
+        }
+    }
+
+    fn read_columns(&mut self, columns: &Columns, position: ValueId) -> Lifted {
+        match columns {
+            Columns::Scalars(buffer) => Lifted::Scalar(self.graph.read(*buffer, position)),
+            Columns::Tuples(fields) => Lifted::Tuple(fields.iter().map(|field| self.read_columns(field, position)).collect()),
+            Columns::Rows(descriptor, elements) => {
+                let (start, len) = (self.graph.start(*descriptor, position), self.graph.length(*descriptor, position));
+                Lifted::Array(self.window(Source::Stored((**elements).clone()), start, len))
+            }
+        }
+    }
+
+    /// What `value` is for the element of `axis` at `position`. Of an array, only the start and the length move.
+    pub(super) fn fetch(&mut self, value: &Lifted, axis: AxisId, position: ValueId) -> Result<Lifted> {
+        value.map_leaves(&mut |leaf| match *leaf {
+            Lifted::Array(array) => self.fetch_array(array, axis, position).map(Lifted::Array),
+            _ => Ok(Lifted::Scalar(self.fetch_scalar(leaf.scalar(), axis, position))),
+        })
+    }
+
+    fn fetch_scalar(&mut self, x: ValueId, axis: AxisId, position: ValueId) -> ValueId {
+        use flat::Op::{Length, Start};
+        let is_own = |row: ValueId| self.graph.positioned(row) == Some(axis);
+        match (self.graph[x].op, &self.graph[x].args[..]) {
+            _ if self.graph[x].axis == ROOT => x,
+            _ if is_own(x) => position,
+            (Start, &[descriptor, row]) if is_own(row) => self.graph.start(descriptor, position),
+            (Length, &[descriptor, row]) if is_own(row) => self.graph.length(descriptor, position),
+            _ => {
+                let buffer = self.graph.store(x, axis);
+                self.graph.read(buffer, position)
+            }
+        }
+    }
+
+    fn fetch_array(&mut self, array: ArrayId, axis: AxisId, position: ValueId) -> Result<ArrayId> {
+        let key = (array, axis, position, self.graph.block);
+        if let Some(&moved) = self.arrays.moved.get(&key) {
+            return Ok(moved);
+        }
+        let Array { len, elements, reads } = self.arrays.arrays[array].clone();
+        let elements = with_stack(|| -> Result<_> {
+            Ok(match elements {
+                Elements::Window(source, start) => Elements::Window(source, self.fetch_scalar(start, axis, position)),
+                Elements::View(body, captured) => {
+                    let moved = captured.iter().map(|(node, value)| Ok((*node, self.fetch(value, axis, position)?)));
+                    Elements::View(body, moved.collect::<Result<_>>()?)
+                }
+                Elements::Map(map) if self.arrays.maps[map].context.axis == ROOT => elements,
+                Elements::Map(map) => {
+                    let window = self.force(map)?;
+                    let moved = self.fetch_array(window, axis, position)?;
+                    self.arrays.arrays[moved].elements.clone()
+                }
+                Elements::Choice(condition, yes, no) => Elements::Choice(
+                    self.fetch_scalar(condition, axis, position),
+                    self.fetch_array(yes, axis, position)?,
+                    self.fetch_array(no, axis, position)?,
+                ),
+            })
+        })?;
+        let len = self.fetch_scalar(len, axis, position);
+        let moved = self.add_array(len, elements, reads);
+        self.arrays.moved.insert(key, moved);
+        Ok(moved)
+    }
+
+    pub(super) fn select(&mut self, condition: ValueId, yes: &Lifted, no: &Lifted) -> Lifted {
+        match *yes {
+            Lifted::Scalar(yes) => Lifted::Scalar(self.graph.select(condition, yes, no.scalar())),
+            Lifted::Tuple(ref fields) => {
+                Lifted::Tuple(fields.iter().zip(no.fields()).map(|(yes, no)| self.select(condition, yes, no)).collect())
+            }
+            Lifted::Array(yes) => {
+                let no = no.array();
+                let len = self.graph.select(condition, self.len(yes), self.len(no));
+                let reads = self.arrays.arrays[yes].reads.max(self.arrays.arrays[no].reads);
+                Lifted::Array(self.add_array(len, Elements::Choice(condition, yes, no), reads))
+            }
+        }
+    }
+
+    /// `value`, for use only once `check` has passed.
+    pub(super) fn after(&mut self, value: &Lifted, check: ValueId) -> Result<Lifted> {
+        value.map_leaves(&mut |leaf| {
+            Ok(match *leaf {
+                Lifted::Array(array) => {
+                    let Array { len, elements, reads } = self.arrays.arrays[array].clone();
+                    let len = self.graph.after(len, check);
+                    Lifted::Array(self.add_array(len, elements, reads))
+                }
+                _ => Lifted::Scalar(self.graph.after(leaf.scalar(), check)),
+            })
+        })
+    }
+
+    pub(super) fn concat(&mut self, context: Context, rows: ArrayId) -> Result<ArrayId> {
+        let Array { len, elements, .. } = self.arrays.arrays[rows].clone();
+        if let Elements::Window(Source::Stored(Columns::Rows(descriptor, elements)), first) = elements {
+            let last = self.graph.binary(BinaryOp::WrappingAdd, first, len);
+            let (start, end) = (self.graph.start(descriptor, first), self.graph.start(descriptor, last));
+            let len = self.graph.binary(BinaryOp::WrappingSub, end, start);
+            return Ok(self.window(Source::Stored(*elements), start, len));
+        }
+        let (outer, row) = self.elements(context, rows)?;
+        let (inner, element) = self.elements(context.on(outer.axis), row.array())?;
+        let len = if context.axis == ROOT && self.graph.is_described(inner.axis) {
+            self.graph.size(inner.axis)
+        } else {
+            let sum = |graph: &mut Graph, x| graph.reduce_to(context.axis, Reduction::Sum, outer.axis, x);
+            let cannot_overflow = self.graph[inner.axis].op == flat::Op::Rows;
+            if cannot_overflow { sum(&mut self.graph, inner.extent) } else { self.exact_total(Reduction::Sum, inner.extent, sum) }
+        };
+        self.lengths.merge(context, len, inner.axis);
+        Ok(self.gather_up(Opening { parent: context.axis, ..inner }, element, len))
+    }
+}

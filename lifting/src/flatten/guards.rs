@@ -1,0 +1,107 @@
+//! Guards: how work that can fail or loop is kept to the elements that would have reached it.
+//!
+//! The flat IR has no guards of its own. Where a guard is false, an operation gets an operand on which it cannot fail,
+//! a check passes, and an axis has no elements.
+
+use super::{Context, Flattener, FrameId, Lifted};
+use crate::Fault;
+use crate::flat::{self, AxisId, Kind, ROOT, ValueId};
+use crate::nested::{NodeId, Op};
+use flatwork_segmented::{BinaryOp, Reduction, UnaryOp};
+
+impl Flattener<'_> {
+    /// The outermost context that has all that `node` depends on, guarded by whether `frame` is reached from there.
+    pub(super) fn hoist(&mut self, node: NodeId, frame: FrameId) -> Context {
+        let (level, mut home) = (self.scopes.level(node), &self.frames[frame]);
+        let staged = home.context;
+        // Which pairs an operator meets is not known outside it, and so neither is whether its branch is taken.
+        if staged.guard.is_some_and(|guard| self.graph[self.graph[guard].axis].op == flat::Op::Pairs) {
+            return staged;
+        }
+        while self.scopes.depth(home.region) > level {
+            home = &self.frames[home.parent.expect("only a frame that needs no context stands alone")];
+        }
+        let axis = home.context.axis;
+        Context { axis, guard: self.reached(axis, staged), ..staged }
+    }
+
+    /// For each element of `ancestor`, whether `context` has an element below it.
+    fn reached(&mut self, ancestor: AxisId, context: Context) -> Option<ValueId> {
+        let Context { mut axis, mut guard, .. } = context;
+        if ancestor == ROOT && axis != ROOT && guard.is_none() && self.graph.is_described(axis) {
+            let size = self.graph.size(axis);
+            return Some(self.graph.is_positive(size));
+        }
+        while axis != ancestor {
+            guard = Some(match guard {
+                Some(guard) if self.graph[guard].axis == axis => self.graph.fold(flat::Fold::Reduce, Reduction::Max, axis, guard),
+                _ => self.and_not_empty(guard, axis),
+            });
+            axis = self.graph[axis].axis;
+        }
+        guard
+    }
+
+    fn and_not_empty(&mut self, guard: Option<ValueId>, axis: AxisId) -> ValueId {
+        let extent = self.graph.extent(axis);
+        let not_empty = self.graph.is_positive(extent);
+        self.and(guard, not_empty)
+    }
+
+    pub(super) fn and(&mut self, guard: Option<ValueId>, condition: ValueId) -> ValueId {
+        guard.map_or(condition, |guard| self.graph.binary(BinaryOp::And, guard, condition))
+    }
+
+    /// The guard of an operation on `operands`. It lands on their axis, which may be above its context's.
+    fn guard_of(&mut self, context: Context, operands: &[ValueId]) -> Option<ValueId> {
+        let Context { mut axis, mut guard, .. } = context;
+        while self.graph.deepest_axis(operands) != axis && guard.is_none_or(|guard| self.graph[guard].axis != axis) && axis != ROOT {
+            (guard, axis) = (Some(self.and_not_empty(guard, axis)), self.graph[axis].axis);
+        }
+        guard
+    }
+
+    /// `x` where the guard holds, and `harmless` elsewhere.
+    pub(super) fn mask(&mut self, guard: Option<ValueId>, x: ValueId, harmless: i128) -> ValueId {
+        let Some(guard) = guard else { return x };
+        let harmless = self.graph.number(self.graph[x].ty(), harmless);
+        self.graph.select(guard, x, harmless)
+    }
+
+    pub(super) fn arithmetic(&mut self, node: NodeId, frame: FrameId, args: &[Lifted]) -> ValueId {
+        let (op, first, mut last) = (self.nested.nodes[node].op, args[0].scalar(), args[args.len() - 1].scalar());
+        let ty = self.graph[first].ty();
+        let can_fail = match op {
+            Op::Unary(op) => op.can_fail(ty),
+            Op::Binary(op) => op.can_fail(ty),
+            Op::Cast(to) => ty.cast_can_fail(to),
+            _ => unreachable!("{op:?} is not arithmetic"),
+        };
+        if can_fail {
+            let context = self.hoist(node, frame);
+            let guard = self.guard_of(context, &[first, last]);
+            last = self.mask(guard, last, matches!(op, Op::Binary(BinaryOp::Div | BinaryOp::Rem)).into());
+        }
+        match op {
+            Op::Unary(op) => self.graph.unary(op, last),
+            Op::Binary(op) => self.graph.binary(op, first, last),
+            _ => self.graph.cast(self.nested.nodes[node].ty.scalar().expect("a cast gives a scalar"), last),
+        }
+    }
+
+    pub(super) fn check(&mut self, context: Context, fault: Fault, mut ok: ValueId, details: &[ValueId]) -> ValueId {
+        if let Some(guard) = self.guard_of(context, &[&[ok], details].concat()) {
+            let skipped = self.graph.unary(UnaryOp::Not, guard);
+            ok = self.graph.binary(BinaryOp::Or, ok, skipped);
+        }
+        self.graph.check(fault, ok, details)
+    }
+
+    /// `index`, once it is known to be below `len`.
+    pub(super) fn bounds(&mut self, context: Context, index: ValueId, len: ValueId) -> ValueId {
+        let guard = self.guard_of(context, &[index, len]);
+        let args = [self.mask(guard, index, 0), self.mask(guard, len, 1)];
+        let check = self.graph.add(flat::Op::Bounds, &args, Kind::Checked);
+        self.graph.after(args[0], check)
+    }
+}

@@ -1,0 +1,137 @@
+//! Between lifted values and the buffers that cross into and out of a block.
+
+use super::arrays::Source;
+use super::{Context, Flattener, Lifted};
+use crate::flat::{Columns, Graph, Kind, Packed, ValueId};
+use flatwork_segmented::{Column, Result, ScalarType, Segments, Type, Value};
+use smallvec::SmallVec;
+
+const SIZE: Kind = Kind::Scalar(ScalarType::U64);
+
+/// What a plan assumes of its inputs: which descriptors are regular, and which are one and the same. Never a size.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Layout(SmallVec<[Rows; 8]>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Rows {
+    Regular,
+    /// The offsets of the descriptor with this number: its own, or an earlier one's.
+    Ragged(u32),
+}
+
+impl Layout {
+    /// The layout of these inputs.
+    pub fn of(inputs: &[Value]) -> Self {
+        type Seen<'a> = SmallVec<[&'a Segments<'a>; 8]>;
+        fn in_value<'a>(value: &'a Value, seen: &mut Seen<'a>) {
+            match value {
+                Value::Scalar(_) => {}
+                Value::Tuple(fields) => fields.iter().for_each(|field| in_value(field, seen)),
+                Value::Array(column) => in_column(column, seen),
+            }
+        }
+        fn in_column<'a>(column: &'a Column, seen: &mut Seen<'a>) {
+            match column {
+                Column::Scalars(_) => {}
+                Column::Tuples(_, fields) => fields.iter().for_each(|field| in_column(field, seen)),
+                Column::Rows(rows) => {
+                    seen.push(&rows.0);
+                    in_column(&rows.1, seen);
+                }
+            }
+        }
+        let mut seen = Seen::new();
+        inputs.iter().for_each(|input| in_value(input, &mut seen));
+        let first_with_offsets = |segments: &&Segments| seen.iter().position(|other| other.shares_offsets(segments));
+        Self(seen.iter().map(|segments| first_with_offsets(segments).map_or(Rows::Regular, |first| Rows::Ragged(first as u32))).collect())
+    }
+}
+
+type NewPart<'a> = &'a mut dyn FnMut(&mut Graph, Kind) -> ValueId;
+
+impl Flattener<'_> {
+    pub(super) fn bind_inputs(&mut self, layout: &Layout) {
+        let mut descriptors = Vec::new();
+        let mut new_part = |graph: &mut Graph, kind| {
+            if kind != Kind::Descriptor {
+                return graph.given(kind);
+            }
+            descriptors.push(match layout.0[descriptors.len()] {
+                Rows::Regular => {
+                    let width = graph.given(SIZE);
+                    graph.regular(width)
+                }
+                Rows::Ragged(first) => descriptors.get(first as usize).copied().unwrap_or_else(|| graph.given(kind)),
+            });
+            descriptors[descriptors.len() - 1]
+        };
+        for ty in &self.nested.inputs {
+            let packed = new_packed(&mut self.graph, ty, &mut new_part);
+            let input = self.unpack(&packed);
+            self.inputs.push(input);
+            self.graph.program.inputs.push(packed);
+        }
+    }
+
+    /// A value of type `ty`, whose parts come from `new_part` in the order of [`Packed::parts`].
+    pub(super) fn unpack_new(&mut self, ty: &Type, new_part: NewPart) -> Lifted {
+        let packed = new_packed(&mut self.graph, ty, new_part);
+        self.unpack(&packed)
+    }
+
+    fn unpack(&mut self, packed: &Packed) -> Lifted {
+        match packed {
+            Packed::Scalar(value) => Lifted::Scalar(*value),
+            Packed::Tuple(fields) => Lifted::Tuple(fields.iter().map(|field| self.unpack(field)).collect()),
+            Packed::Array(len, columns) => {
+                let start = self.graph.literal(0u64);
+                Lifted::Array(self.window(Source::Stored(columns.clone()), start, *len))
+            }
+        }
+    }
+
+    /// Stores a value of the root. What is in buffers already, in order, stays where it is.
+    pub(super) fn pack(&mut self, value: &Lifted, context: Context) -> Result<Packed> {
+        self.in_block(context.block, |this| {
+            Ok(match value {
+                Lifted::Scalar(value) => Packed::Scalar(*value),
+                Lifted::Tuple(fields) => Packed::Tuple(fields.iter().map(|field| this.pack(field, context)).collect::<Result<_>>()?),
+                Lifted::Array(array) => {
+                    let (opening, element) = this.elements(context, *array)?;
+                    Packed::Array(this.graph.size(opening.axis), this.pack_elements(&element, context.on(opening.axis))?)
+                }
+            })
+        })
+    }
+
+    fn pack_elements(&mut self, element: &Lifted, context: Context) -> Result<Columns> {
+        Ok(match element {
+            Lifted::Scalar(x) => Columns::Scalars(self.graph.store(*x, context.axis)),
+            Lifted::Tuple(fields) => {
+                Columns::Tuples(fields.iter().map(|field| self.pack_elements(field, context)).collect::<Result<_>>()?)
+            }
+            Lifted::Array(row) => {
+                let (opening, element) = self.elements(context, *row)?;
+                let rows = self.graph.axis(context.axis, opening.extent);
+                let descriptor = self.graph.descriptor(rows);
+                Columns::Rows(descriptor, Box::new(self.pack_elements(&element, context.on(opening.axis))?))
+            }
+        })
+    }
+}
+
+fn new_packed(graph: &mut Graph, ty: &Type, new_part: NewPart) -> Packed {
+    match ty {
+        Type::Scalar(ty) => Packed::Scalar(new_part(graph, Kind::Scalar(*ty))),
+        Type::Tuple(fields) => Packed::Tuple(fields.iter().map(|field| new_packed(graph, field, new_part)).collect()),
+        Type::Array(element) => Packed::Array(new_part(graph, SIZE), new_columns(graph, element, new_part)),
+    }
+}
+
+fn new_columns(graph: &mut Graph, element: &Type, new_part: NewPart) -> Columns {
+    match element {
+        Type::Scalar(ty) => Columns::Scalars(new_part(graph, Kind::Buffer(*ty))),
+        Type::Tuple(fields) => Columns::Tuples(fields.iter().map(|field| new_columns(graph, field, new_part)).collect()),
+        Type::Array(inner) => Columns::Rows(new_part(graph, Kind::Descriptor), Box::new(new_columns(graph, inner, new_part))),
+    }
+}

@@ -1,0 +1,28 @@
+//! The invariants of a plan.
+
+use super::{Plan, Statement};
+use crate::Table;
+use crate::flat::{self, BlockId, Op, ValueId};
+
+/// Checks that the host has each value that it reads: made earlier, and not yet freed.
+pub(super) fn verify(plan: &Plan) {
+    flat::verify(&plan.flat);
+    walk(plan, BlockId::MAIN, &mut plan.flat.values.map(|value| value.op == Op::Given));
+}
+
+fn walk(plan: &Plan, block: BlockId, has: &mut Table<ValueId, bool>) {
+    for statement in &plan.blocks[block] {
+        if let Statement::Host(id) = *statement {
+            plan.flat[id].op.blocks().for_each(|inner| walk(plan, inner, has));
+        }
+        plan.for_each_use(statement, &mut |id| {
+            let is_inner = !plan.flat.is_inside(block, plan.flat[id].block);
+            assert!(has[id] || is_inner, "{block} reads {id} when it does not have it:\n{plan}");
+        });
+        statement.defines().into_iter().for_each(|id| has[id] = true);
+        if let Statement::Free(id) = *statement {
+            has[id] = false;
+        }
+    }
+    assert!(plan.flat.blocks[block].results.iter().all(|&id| has[id]), "{block} lacks a result:\n{plan}");
+}
