@@ -1,1 +1,102 @@
-//! The CPU back end.
+//! The CPU back end of flatwork: a tile engine on SIMD and threads.
+//!
+//! The `host` walks a plan's statements. Each `kernel` is a list of precompiled SIMD primitives, applied to tiles that
+//! stay in the first-level cache, so there is no code generator and nothing to install.
+
+mod executable;
+mod host;
+mod kernel;
+mod workers;
+
+pub use executable::Executable;
+
+use flatwork_segmented::simd::{Isa, MAX_TILE};
+use flatwork_segmented::{Buffer, Result, Value};
+use host::Host;
+use std::sync::LazyLock;
+use workers::Workers;
+
+/// Runs programs on this machine's cores and vector units.
+///
+/// A result has the same bits at any number of threads. Another instruction set may round sums differently.
+#[derive(Clone, Debug)]
+pub struct Cpu {
+    workers: Workers,
+    isa: Isa,
+    budget: usize,
+    max_tile: usize,
+    /// The least work, in rows + elements, that is worth a task of its own.
+    grain: usize,
+    poisons: bool,
+}
+
+/// What one run did, in counts that do not depend on the machine's speed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cost {
+    /// The kernels that were launched, in all rounds of all loops.
+    pub kernels: usize,
+    /// The elements that they visited, on all axes and in all passes.
+    pub elements: u64,
+    /// The most memory that results and temporaries held at one time. Inputs and tiles are not counted.
+    pub peak_bytes: usize,
+}
+
+impl Default for Cpu {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Cpu {
+    /// Uses the caller's rayon pool, or else the global one, and the best instruction set that the processor has.
+    pub fn new() -> Self {
+        static MEMORY: LazyLock<usize> = LazyLock::new(host::machine_memory);
+        let workers = Workers::Current;
+        Self { workers, isa: Isa::best(), budget: *MEMORY, max_tile: MAX_TILE, grain: 1 << 15, poisons: false }
+    }
+
+    /// Uses `n` threads of its own; 0 means one per core.
+    pub fn with_threads(n: usize) -> Self {
+        Self { workers: Workers::own(n), ..Self::new() }
+    }
+
+    /// Uses this instruction set.
+    pub fn isa(self, isa: Isa) -> Self {
+        Self { isa, ..self }
+    }
+
+    /// Refuses to hold more than `bytes` of results and temporaries at once. The default is the machine's memory.
+    pub fn memory_budget(self, bytes: usize) -> Self {
+        Self { budget: bytes, ..self }
+    }
+
+    /// For tests: tiles and tasks so small that small inputs meet every path, and junk in every new buffer.
+    #[doc(hidden)]
+    pub fn stressed(self, tile: usize, grain: usize) -> Self {
+        Self { max_tile: tile.clamp(1, MAX_TILE), grain: grain.max(1), poisons: true, ..self }
+    }
+
+    /// Runs a program. It may take memory from `spare`, the buffers that the caller has given up.
+    #[doc(hidden)]
+    pub fn run(&self, program: &Executable, inputs: &[Value], spare: &mut Vec<Buffer<'static>>) -> Result<Value<'static>> {
+        self.execute(program, inputs, spare).map(|(result, _)| result)
+    }
+
+    /// Runs a program, and counts what it does.
+    #[doc(hidden)]
+    pub fn measure(&self, program: &Executable, inputs: &[Value]) -> Result<(Value<'static>, Cost)> {
+        self.execute(program, inputs, &mut Vec::new())
+    }
+
+    fn execute(&self, program: &Executable, inputs: &[Value], spare: &mut Vec<Buffer<'static>>) -> Result<(Value<'static>, Cost)> {
+        self.workers.check()?;
+        let code = program.code(inputs, self.isa, true)?;
+        Host::run(self, &code, inputs, spare).map_err(|error| {
+            // On merged axes, an error's row has one index too many. The plan without them names it as the user would.
+            let renamed = (code.plan.flat.merges_axes && error.row().len() > 1)
+                .then(|| program.code(inputs, self.isa, false).and_then(|code| Host::run(self, &code, inputs, spare)).err());
+            renamed.flatten().filter(|renamed| renamed.kind() == error.kind()).unwrap_or(error)
+        })
+    }
+}

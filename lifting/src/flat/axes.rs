@@ -17,12 +17,6 @@ impl Graph {
         }
     }
 
-    /// The axis that `value` is the position of, if there is one.
-    pub fn positioned(&self, value: ValueId) -> Option<AxisId> {
-        let axis = self[value].axis;
-        (self[value].op == Op::Position || (self[value].op == Op::Index && self[axis].axis == ROOT)).then_some(axis)
-    }
-
     pub fn extent(&mut self, axis: AxisId) -> ValueId {
         match (self[axis].op, &self[axis].args[..]) {
             (Op::Rows, &[descriptor, row]) => self.length(descriptor, row),

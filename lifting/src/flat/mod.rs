@@ -335,6 +335,12 @@ impl Program {
         std::iter::successors(Some(axis), |&axis| Some(self[axis].axis)).take_while(|&axis| axis != ROOT)
     }
 
+    /// The axis that `value` is the position of, if there is one.
+    pub fn positioned(&self, value: ValueId) -> Option<AxisId> {
+        let axis = self[value].axis;
+        (self[value].op == Op::Position || (self[value].op == Op::Index && self[axis].axis == ROOT)).then_some(axis)
+    }
+
     /// The child of `ancestor` that is `axis` or lies above it, if there is one.
     pub fn child_towards(&self, ancestor: AxisId, axis: AxisId) -> Option<AxisId> {
         self.path(axis).find(|&axis| self[axis].axis == ancestor)

@@ -1,0 +1,109 @@
+//! Hands out buffers within the budget, and takes them back for the next kernel, round or call.
+
+use super::{Datum, Descriptor};
+use crate::Cpu;
+use flatwork_segmented::{Buffer, Error, ErrorKind, Result, ScalarType};
+use std::sync::Mutex;
+
+/// The most free buffers that a program keeps.
+const POOL_SIZE: usize = 32;
+
+pub(super) struct Memory<'a> {
+    cpu: &'a Cpu,
+    /// What the caller has given up. It is there to be used, whatever its size.
+    spare: &'a mut Vec<Buffer<'static>>,
+    /// Free temporaries, oldest first.
+    pool: Vec<Buffer<'static>>,
+    between_calls: &'a Mutex<Vec<Buffer<'static>>>,
+    held: usize,
+    peak: usize,
+}
+
+impl<'a> Memory<'a> {
+    pub fn new(cpu: &'a Cpu, spare: &'a mut Vec<Buffer<'static>>, between_calls: &'a Mutex<Vec<Buffer<'static>>>) -> Self {
+        let pool = between_calls.try_lock().map(|mut pool| std::mem::take(&mut *pool)).unwrap_or_default();
+        Self { cpu, spare, pool, between_calls, held: 0, peak: 0 }
+    }
+
+    pub fn peak(&self) -> usize {
+        self.peak
+    }
+
+    /// Counts `bytes` against the budget.
+    pub fn count(&mut self, bytes: usize) -> Result<()> {
+        let (held, budget) = (self.held, self.cpu.budget);
+        self.held = held.checked_add(bytes).filter(|&total| total <= budget).ok_or_else(|| {
+            let message = format!("{bytes} more bytes are needed, with {held} in use, but the memory budget is {budget}");
+            Error::new(ErrorKind::Limit, message)
+        })?;
+        self.peak = self.peak.max(self.held);
+        Ok(())
+    }
+
+    /// A buffer that nothing shares, with arbitrary contents. The caller must write all of it before any is read.
+    pub fn allocate(&mut self, ty: ScalarType, len: usize) -> Result<Buffer<'static>> {
+        if len == 0 {
+            return Ok(Buffer::empty(ty));
+        }
+        self.count(len.saturating_mul(ty.width()))?;
+        let reused = take_tightest(self.spare, ty, len..=usize::MAX).or_else(|| take_tightest(&mut self.pool, ty, len..=2 * len));
+        let mut buffer = match reused {
+            // SAFETY: kernels write every scalar, and only 0 and 1 to a buffer of `bool`.
+            Some(buffer) => unsafe { buffer.recycle(ty, len) },
+            None => {
+                // Otherwise a state that grows in each round would leave all its old buffers here.
+                take_tightest(&mut self.pool, ty, 0..=len);
+                Buffer::zeroed(ty, len)?
+            }
+        };
+        if self.cpu.poisons {
+            // SAFETY: 1 is a valid `bool`.
+            unsafe { buffer.bytes_mut() }.into_iter().for_each(|bytes| bytes.fill(if ty == ScalarType::Bool { 1 } else { 0x7f }));
+        }
+        Ok(buffer)
+    }
+
+    /// Takes back the memory of `datum`, unless something else still holds it.
+    pub fn release(&mut self, datum: Datum) {
+        match datum {
+            Datum::Buffer(buffer) if buffer.room_for(buffer.ty()).is_some() => {
+                self.held = self.held.saturating_sub(buffer.bytes().len());
+                if self.pool.len() == POOL_SIZE {
+                    self.pool.remove(0);
+                }
+                self.pool.extend(buffer.into_owned());
+            }
+            Datum::Descriptor(Descriptor::Ragged(segments)) => {
+                let offsets = segments.buffer().filter(|offsets| offsets.room_for(offsets.ty()).is_some());
+                self.held = self.held.saturating_sub(offsets.map_or(0, |offsets| offsets.bytes().len()));
+            }
+            Datum::Several(data) => data.into_iter().for_each(|datum| self.release(datum)),
+            _ => {}
+        }
+    }
+}
+
+impl Drop for Memory<'_> {
+    fn drop(&mut self) {
+        if !self.pool.is_empty()
+            && let Ok(mut pool) = self.between_calls.try_lock()
+        {
+            *pool = std::mem::take(&mut self.pool);
+        }
+    }
+}
+
+/// Removes the smallest of the buffers whose room is within `wanted`.
+fn take_tightest(buffers: &mut Vec<Buffer<'static>>, ty: ScalarType, wanted: std::ops::RangeInclusive<usize>) -> Option<Buffer<'static>> {
+    let rooms = buffers.iter().enumerate().filter_map(|(index, buffer)| Some((buffer.room_for(ty)?, index)));
+    let (_, index) = rooms.filter(|(room, _)| wanted.contains(room)).min()?;
+    Some(buffers.remove(index))
+}
+
+/// The memory of the machine, or of the container if that has less.
+pub(crate) fn machine_memory() -> usize {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+    if total == 0 { usize::MAX } else { total as usize }
+}

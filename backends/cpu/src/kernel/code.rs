@@ -1,0 +1,114 @@
+//! A kernel as the engine runs it: lists of primitives over numbered registers.
+
+use flatwork_lifting::flat::{Fold, ValueId};
+use flatwork_segmented::simd::{GatherFn, MapFn, RowsFn};
+use flatwork_segmented::{Reduction, ScalarType};
+use smallvec::SmallVec;
+
+/// A tile of one value, in the frame of one level of a nest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Reg(pub u32);
+
+pub(super) type Regs = SmallVec<[Reg; 3]>;
+
+/// The registers of a frame. Those that are never live together share their memory.
+#[derive(Default)]
+pub(super) struct Registers {
+    pub types: Vec<ScalarType>,
+    /// The piece of scratch memory that each register uses.
+    pub homes: Vec<u32>,
+    pub home_count: usize,
+}
+
+pub(crate) struct Kernel(pub(super) Nest);
+
+pub(super) struct Nest {
+    pub extent: Extent,
+    /// The most elements in a tile.
+    pub tile: usize,
+    /// The frame of the rows that are being worked on.
+    pub rows: Registers,
+    /// The frame of their elements.
+    pub elements: Registers,
+    /// From the parent's register to the rows'.
+    pub imports: Vec<(Reg, Reg)>,
+    /// From the rows' register to the parent's.
+    pub exports: Vec<(Reg, Reg)>,
+    pub stages: Vec<Stage>,
+    /// The nests inside, by which the work of a range of elements is judged.
+    pub inner: Vec<Shape>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Extent {
+    Uniform(ValueId),
+    Described(ValueId),
+    /// In a register of the parent.
+    Computed(Reg),
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Shape {
+    pub extent: Extent,
+    pub inner: Vec<Shape>,
+}
+
+pub(super) struct Stage {
+    pub steps: Vec<Step>,
+    pub reductions: Vec<Folding>,
+    /// For the rows, once the reductions are done.
+    pub then: Vec<Step>,
+}
+
+pub(super) struct Step {
+    pub instruction: Instruction,
+    /// An earlier stage ran it. If the rows fit one tile, its result is still there.
+    pub is_repeat: bool,
+}
+
+/// A value from above the frame's axis.
+#[derive(Clone, Copy)]
+pub(super) enum Outer {
+    Root(ValueId),
+    Row(Reg),
+}
+
+pub(super) enum Instruction {
+    /// An element-wise primitive. A check has no `out`. If it fails, `details` go into the error of `value`.
+    Map { f: MapFn, args: Regs, out: Option<Reg>, value: ValueId, details: Regs },
+    Expand { from: Outer, out: Reg },
+    Index { out: Reg },
+    Position { out: Reg },
+    /// The start or the length of a row: of each element's own, or of the one in a register.
+    Boundary { descriptor: ValueId, row: Option<Reg>, is_length: bool, out: Reg },
+    Load { buffer: ValueId, out: Reg },
+    ReadRun { buffer: ValueId, start: Outer, out: Reg },
+    Gather { f: GatherFn, buffer: ValueId, indices: Reg, out: Reg },
+    Store { x: Reg, target: usize },
+    Scan(Box<Folding>),
+    Nest(Box<Nest>),
+}
+
+/// A reduction, whose `outs` are registers of the rows, or a scan, whose `outs` are registers of the elements.
+pub(super) struct Folding {
+    pub fold: Fold,
+    pub inputs: Regs,
+    pub outs: Regs,
+    pub combiner: Combiner,
+}
+
+pub(super) enum Combiner {
+    Builtin { op: Reduction, rows: RowsFn },
+    Custom(Operator),
+}
+
+/// A user's operator, which runs on a tile of pairs in a frame of its own.
+pub(super) struct Operator {
+    pub registers: Registers,
+    /// The left operand's columns, then the right's.
+    pub operands: Regs,
+    pub steps: Vec<Step>,
+    pub results: Regs,
+    /// Registers of the elements in which the columns are combined.
+    pub work: Regs,
+}

@@ -1,0 +1,232 @@
+//! The registers of one level of a nest, on one thread.
+
+use super::code::{Reg, Registers};
+use bytemuck::{Pod, Zeroable};
+use flatwork_segmented::simd::{BLOCK, Isa, Lanes, MAX_TILE, RowTile, SLACK, padded};
+use flatwork_segmented::{Buffer, ScalarValue};
+use smallvec::{SmallVec, smallvec};
+use std::cell::RefCell;
+use std::marker::PhantomData;
+
+/// The lanes that a register has beyond its tile, so that a nest can take a padded tile from any of its rows on.
+pub(super) const MARGIN: usize = BLOCK + SLACK;
+
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct CacheLine([u8; 64]);
+
+// SAFETY: it is 64 bytes with no padding, and any bytes are valid.
+unsafe impl Zeroable for CacheLine {}
+// SAFETY: as for `Zeroable`.
+unsafe impl Pod for CacheLine {}
+
+/// The memory of one register.
+#[derive(Default)]
+pub(super) struct Home(Box<[CacheLine]>);
+
+impl Home {
+    fn new() -> Self {
+        Self(vec![CacheLine::zeroed(); (MAX_TILE + MARGIN) * 8 / 64].into())
+    }
+
+    #[inline]
+    fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
+    }
+
+    #[inline]
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+}
+
+thread_local! {
+    // Stacks, since nests nest, and a thread that waits for one task may start another.
+    static HOMES: RefCell<Vec<Vec<Home>>> = const { RefCell::new(Vec::new()) };
+    static ROW_TILES: RefCell<Vec<RowTile>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Runs `f` with one of this thread's row tiles.
+pub(super) fn with_row_tile<R>(f: impl FnOnce(&mut RowTile) -> R) -> R {
+    let mut tile = ROW_TILES.with_borrow_mut(Vec::pop).unwrap_or_default();
+    let result = f(&mut tile);
+    ROW_TILES.with_borrow_mut(|tiles| tiles.push(tile));
+    result
+}
+
+/// Runs `f` with a tile of scratch memory.
+pub(super) fn with_scratch<R>(f: impl FnOnce(&mut [u8]) -> R) -> R {
+    let mut homes = take_homes(1);
+    let result = f(homes[0].bytes_mut());
+    HOMES.with_borrow_mut(|stack| stack.push(homes));
+    result
+}
+
+fn take_homes(count: usize) -> Vec<Home> {
+    let mut homes = HOMES.with_borrow_mut(Vec::pop).unwrap_or_default();
+    homes.resize_with(count.max(homes.len()), Home::new);
+    homes
+}
+
+#[derive(Clone, Copy, Default)]
+struct Contents<'a> {
+    /// The lanes are in someone else's memory, which saves a copy.
+    borrowed: Option<&'a [u8]>,
+    is_uniform: bool,
+}
+
+pub(super) struct Frame<'a> {
+    registers: &'a Registers,
+    homes: Vec<Home>,
+    contents: SmallVec<[Contents<'a>; 12]>,
+}
+
+impl Drop for Frame<'_> {
+    fn drop(&mut self) {
+        // A panic may have left a register without its memory.
+        if !self.homes.is_empty() && !std::thread::panicking() {
+            HOMES.with_borrow_mut(|stack| stack.push(std::mem::take(&mut self.homes)));
+        }
+    }
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(registers: &'a Registers) -> Self {
+        let homes = if registers.home_count == 0 { Vec::new() } else { take_homes(registers.home_count) };
+        Self { registers, homes, contents: smallvec![Contents::default(); registers.types.len()] }
+    }
+
+    #[inline]
+    fn home(&self, reg: Reg) -> usize {
+        self.registers.homes[reg.0 as usize] as usize
+    }
+
+    #[inline]
+    pub fn width(&self, reg: Reg) -> usize {
+        self.registers.types[reg.0 as usize].width()
+    }
+
+    #[inline]
+    pub fn lanes(&self, reg: Reg) -> Lanes<'_> {
+        let Contents { borrowed, is_uniform } = self.contents[reg.0 as usize];
+        Lanes { bytes: borrowed.unwrap_or_else(|| self.homes[self.home(reg)].bytes()), uniform: is_uniform }
+    }
+
+    /// The lanes of a register that is [dense](Self::make_dense).
+    #[inline]
+    pub fn bytes(&self, reg: Reg) -> &[u8] {
+        debug_assert!(!self.lanes(reg).uniform);
+        self.lanes(reg).bytes
+    }
+
+    pub fn get(&self, reg: Reg, lane: usize) -> ScalarValue {
+        let (Lanes { bytes, uniform }, ty) = (self.lanes(reg), self.registers.types[reg.0 as usize]);
+        let lane = if uniform { 0 } else { lane };
+        let bits = match ty.width() {
+            1 => bytes[lane].into(),
+            4 => bytemuck::pod_read_unaligned::<u32>(&bytes[4 * lane..][..4]).into(),
+            _ => bytemuck::pod_read_unaligned(&bytes[8 * lane..][..8]),
+        };
+        ScalarValue::from_bits(ty, bits)
+    }
+
+    /// Lends out the memory of `reg`, which holds whatever is written there once it is [put back](Self::put).
+    #[inline]
+    pub fn take(&mut self, reg: Reg) -> Home {
+        self.contents[reg.0 as usize] = Contents::default();
+        let home = self.home(reg);
+        std::mem::take(&mut self.homes[home])
+    }
+
+    #[inline]
+    pub fn put(&mut self, reg: Reg, memory: Home) {
+        let home = self.home(reg);
+        self.homes[home] = memory;
+    }
+
+    /// Lets `f` write `reg` while it reads the other registers.
+    #[inline]
+    pub fn write<R>(&mut self, reg: Reg, f: impl FnOnce(&Self, &mut [u8]) -> R) -> R {
+        let mut memory = self.take(reg);
+        let result = f(self, memory.bytes_mut());
+        self.put(reg, memory);
+        result
+    }
+
+    #[inline]
+    pub fn set_uniform(&mut self, isa: Isa, reg: Reg, value: ScalarValue) {
+        self.write(reg, |_, out| isa.fill(value.ty().width())(BLOCK, value.bits(), out));
+        self.contents[reg.0 as usize].is_uniform = true;
+    }
+
+    /// Makes `reg` stand for `lanes`, which have their padding and margin.
+    #[inline]
+    pub fn borrow(&mut self, reg: Reg, lanes: Lanes<'a>) {
+        self.contents[reg.0 as usize] = Contents { borrowed: Some(lanes.bytes), is_uniform: lanes.uniform };
+    }
+
+    /// Makes `reg` hold `len` scalars of `buffer` from `start`: in place, unless they are too near its end.
+    #[inline]
+    pub fn load(&mut self, reg: Reg, buffer: &'a Buffer, start: usize, len: usize) {
+        let width = buffer.ty().width();
+        let rest = &buffer.bytes()[start.min(buffer.len()) * width..];
+        if rest.len() >= (padded(len) + MARGIN) * width {
+            self.borrow(reg, Lanes { bytes: rest, uniform: false });
+        } else {
+            self.write(reg, |_, out| copy_or_zero(&mut out[..len * width], rest));
+        }
+    }
+
+    /// Gives a uniform register its own `len` lanes.
+    #[inline]
+    pub fn make_dense(&mut self, isa: Isa, reg: Reg, len: usize) {
+        if self.contents[reg.0 as usize].is_uniform {
+            let value = self.get(reg, 0);
+            self.write(reg, |_, out| isa.fill(value.ty().width())(len, value.bits(), out));
+        }
+    }
+}
+
+/// Fills `out` from `source`, and with zeros where that ends.
+#[inline]
+pub(super) fn copy_or_zero(out: &mut [u8], source: &[u8]) {
+    let (copied, zeroed) = out.split_at_mut(out.len().min(source.len()));
+    copied.copy_from_slice(&source[..copied.len()]);
+    zeroed.fill(0);
+}
+
+/// Memory of which several threads each write their own lanes.
+pub(crate) struct Target<'a> {
+    start: *mut u8,
+    len: usize,
+    width: usize,
+    borrow: PhantomData<&'a mut [u8]>,
+}
+
+// SAFETY: the only access is through `lanes`, whose callers keep to disjoint ranges.
+unsafe impl Sync for Target<'_> {}
+
+impl<'a> Target<'a> {
+    pub(super) fn new(bytes: &'a mut [u8], width: usize) -> Self {
+        Self { start: bytes.as_mut_ptr(), len: bytes.len() / width, width, borrow: PhantomData }
+    }
+
+    /// A buffer that was just allocated.
+    pub fn of_buffer(buffer: &'a mut Buffer) -> Self {
+        let width = buffer.ty().width();
+        // SAFETY: the lanes of a `bool` register, but for its padding, are 0 or 1.
+        Self::new(unsafe { buffer.bytes_mut() }.expect("nothing shares a new buffer"), width)
+    }
+
+    /// The bytes of `count` lanes, from the lane `first`.
+    ///
+    /// # Safety
+    /// Nothing else may use those lanes while the result lives.
+    #[inline]
+    #[expect(clippy::mut_from_ref, reason = "threads share the target, and not its lanes")]
+    pub unsafe fn lanes(&self, first: usize, count: usize) -> &mut [u8] {
+        assert!(first <= self.len && count <= self.len - first);
+        // SAFETY: the range is within the borrowed memory, and the caller has it alone.
+        unsafe { std::slice::from_raw_parts_mut(self.start.add(first * self.width), count * self.width) }
+    }
+}

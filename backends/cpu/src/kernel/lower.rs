@@ -1,0 +1,316 @@
+//! Lowers a planned kernel to primitives and registers.
+//!
+//! A nest has two levels: its rows and their elements. A value that a level lacks is fetched from the one above when it
+//! is first needed: the rows *import* it from the parent's elements, and the elements *expand* it from the rows.
+
+use super::code::{Combiner, Extent, Folding, Instruction, Kernel, Nest, Operator, Outer, Reg, Registers, Regs, Shape, Stage, Step};
+use super::registers::Lifetimes;
+use flatwork_lifting::flat::{AxisId, Fold, Kind, Op, Program, ROOT, ValueId};
+use flatwork_lifting::plan;
+use flatwork_segmented::ScalarType;
+use flatwork_segmented::simd::{Isa, MAX_TILE};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The share of the first-level cache that a nest's element registers may fill.
+const CACHE_BYTES: usize = 24 << 10;
+const MIN_TILE: usize = 512;
+
+struct Lowering<'a> {
+    flat: &'a Program,
+    isa: Isa,
+    stores: &'a [ValueId],
+    levels: Vec<Level>,
+    /// Every value that some step computes.
+    seen: FxHashSet<ValueId>,
+}
+
+struct Level {
+    axis: AxisId,
+    /// For the rows of a nest, the level of the parent's elements; for any other, the level of the rows.
+    above: usize,
+    is_rows: bool,
+    lifetimes: Lifetimes,
+    values: FxHashMap<ValueId, Regs>,
+    /// Those of `values` that the current stage has computed.
+    current: FxHashSet<ValueId>,
+    steps: Vec<Step>,
+    imports: Vec<(Reg, Reg)>,
+}
+
+impl Kernel {
+    pub fn lower(flat: &Program, kernel: &plan::Kernel, isa: Isa) -> Self {
+        let mut lowering = Lowering { flat, isa, stores: &kernel.stores, levels: Vec::new(), seen: FxHashSet::default() };
+        let root = lowering.push_level(ROOT, 0, false);
+        Self(lowering.nest(&kernel.nest, root))
+    }
+}
+
+impl Lowering<'_> {
+    fn push_level(&mut self, axis: AxisId, above: usize, is_rows: bool) -> usize {
+        let (lifetimes, values, current, steps, imports) = Default::default();
+        self.levels.push(Level { axis, above, is_rows, lifetimes, values, current, steps, imports });
+        self.levels.len() - 1
+    }
+
+    fn pop_level(&mut self) -> Level {
+        self.levels.pop().expect("each level is popped once")
+    }
+
+    /// The registers of `value` in `level`: the same ones in every stage. Also tells whether it had them already.
+    fn define(&mut self, level: usize, value: ValueId) -> (Regs, bool) {
+        let (flat, level) = (self.flat, &mut self.levels[level]);
+        let is_repeat = level.values.contains_key(&value);
+        level.current.insert(value);
+        let regs = level.values.entry(value).or_insert_with(|| match flat[value].kind {
+            Kind::Scalar(ty) => [level.lifetimes.add(ty)].into_iter().collect(),
+            Kind::Several => flat[value].fold_operands().0.iter().map(|&input| level.lifetimes.add(flat[input].ty())).collect(),
+            _ => Regs::new(),
+        });
+        (regs.clone(), is_repeat)
+    }
+
+    /// Adds the instruction that computes `value` from `used`. `make` gets the registers of the result.
+    fn emit(&mut self, level: usize, value: ValueId, used: &[Reg], make: impl FnOnce(&Regs) -> Instruction) {
+        let (outs, is_repeat) = self.define(level, value);
+        let level = &mut self.levels[level];
+        level.steps.push(Step { instruction: make(&outs), is_repeat });
+        level.lifetimes.advance(used.iter().chain(&outs).copied());
+    }
+
+    fn operand(&mut self, level: usize, value: ValueId) -> Reg {
+        self.operands(level, value)[0]
+    }
+
+    fn operands(&mut self, level: usize, value: ValueId) -> Regs {
+        let Level { axis, above, is_rows, ref current, .. } = self.levels[level];
+        if current.contains(&value) {
+        } else if is_rows && self.flat[value].axis != ROOT {
+            let sources = self.operands(above, value);
+            let types: Vec<_> = sources.iter().map(|&source| self.levels[above].lifetimes.ty(source)).collect();
+            let rows = &mut self.levels[level];
+            let regs: Regs = types.into_iter().map(|ty| rows.lifetimes.add_preset(ty)).collect();
+            rows.imports.extend(sources.into_iter().zip(regs.clone()));
+            rows.values.insert(value, regs);
+            rows.current.insert(value);
+        } else if self.flat[value].axis == axis && axis != ROOT {
+            assert_eq!(self.flat[value].op, Op::Position, "{value} is used before it is computed");
+            self.emit(level, value, &[], |out| Instruction::Position { out: out[0] });
+        } else {
+            let from = self.outer(level, value);
+            self.emit(level, value, &[], |out| Instruction::Expand { from, out: out[0] });
+        }
+        self.levels[level].values[&value].clone()
+    }
+
+    fn outer(&mut self, level: usize, value: ValueId) -> Outer {
+        if self.flat[value].axis == ROOT {
+            return Outer::Root(value);
+        }
+        let rows = self.levels[level].above;
+        let reg = self.operand(rows, value);
+        self.levels[rows].lifetimes.advance([reg]);
+        Outer::Row(reg)
+    }
+
+    fn alias(&mut self, level: usize, value: ValueId, reg: Reg) {
+        self.levels[level].values.insert(value, [reg].into_iter().collect());
+        self.levels[level].current.insert(value);
+    }
+
+    fn compute(&mut self, level: usize, id: ValueId) {
+        let (flat, isa) = (self.flat, self.isa);
+        let value = &flat[id];
+        let (args, ty) = (&value.args, |index: usize| flat[value.args[index]].ty());
+        self.seen.insert(id);
+        let f = match value.op {
+            Op::Unary(op) => isa.unary(op, ty(0)),
+            Op::Binary(op) => isa.binary(op, ty(0)),
+            Op::Cast(to) => isa.cast(ty(0), to),
+            Op::Narrow(to) => isa.narrow(ty(0), to),
+            Op::Select => isa.select(ty(1).width()),
+            Op::Check(_) => isa.first_false(),
+            Op::Bounds => isa.bounds(ty(0)),
+            _ => return self.arrange(level, id),
+        };
+        let regs: Regs = args.iter().map(|&arg| self.operand(level, arg)).collect();
+        let (operands, details) = if let Op::Check(_) = value.op { regs.split_at(1) } else { (&regs[..], &regs[..]) };
+        self.emit(level, id, &regs, |out| Instruction::Map {
+            f,
+            args: operands.into(),
+            out: out.first().copied(),
+            value: id,
+            details: details.into(),
+        });
+    }
+
+    /// The operations that are not element-wise.
+    fn arrange(&mut self, level: usize, id: ValueId) {
+        let (flat, isa) = (self.flat, self.isa);
+        let (value, args) = (&flat[id], &flat[id].args);
+        match value.op {
+            Op::Position => {}
+            Op::After => {
+                let reg = self.operand(level, args[0]);
+                self.alias(level, id, reg);
+            }
+            Op::Pick(index) => {
+                let reg = self.operands(level, args[0])[index as usize];
+                self.alias(level, id, reg);
+            }
+            Op::Index => self.emit(level, id, &[], |out| Instruction::Index { out: out[0] }),
+            Op::Start | Op::Length => {
+                let is_own = flat.positioned(args[1]) == Some(value.axis) && !self.levels[level].is_rows;
+                let row = (!is_own).then(|| self.operand(level, args[1]));
+                let (descriptor, is_length) = (args[0], value.op == Op::Length);
+                self.emit(level, id, row.as_slice(), |out| Instruction::Boundary { descriptor, row, is_length, out: out[0] });
+            }
+            Op::Load => self.load(level, id, args[0]),
+            Op::ReadRun => {
+                let start = self.outer(level, args[1]);
+                self.emit(level, id, &[], |out| Instruction::ReadRun { buffer: args[0], start, out: out[0] });
+            }
+            Op::Read => {
+                let (indices, f) = (self.operand(level, args[1]), isa.gather(value.ty().width(), flat[args[1]].ty()));
+                self.emit(level, id, &[indices], |out| Instruction::Gather { f, buffer: args[0], indices, out: out[0] });
+            }
+            Op::Store => {
+                let x = self.operand(level, args[1]);
+                let target = self.stores.binary_search(&id).expect("the kernel lists its stores");
+                self.emit(level, id, &[x], |_| Instruction::Store { x, target });
+            }
+            Op::Fold(..) | Op::FoldWith(_) => {
+                let (mut scan, used) = self.folding(level, id);
+                self.emit(level, id, &used, |outs| {
+                    scan.outs = outs.clone();
+                    Instruction::Scan(Box::new(scan))
+                });
+            }
+            op => unreachable!("a kernel does not compute {op:?}"),
+        }
+    }
+
+    fn load(&mut self, level: usize, id: ValueId, buffer: ValueId) {
+        self.emit(level, id, &[], |out| Instruction::Load { buffer, out: out[0] });
+    }
+
+    /// A fold without its `outs`, and the registers of `level` that it uses.
+    fn folding(&mut self, level: usize, id: ValueId) -> (Folding, Regs) {
+        let (flat, value) = (self.flat, &self.flat[id]);
+        let outs = Regs::new();
+        if let Op::Fold(fold, op) = value.op {
+            let ty = flat[value.args[1]].ty();
+            let rows = if fold == Fold::Reduce { self.isa.reduce_rows(op, ty) } else { self.isa.scan_rows(op, ty) };
+            let inputs = self.operands(level, value.args[1]);
+            return (Folding { fold, inputs: inputs.clone(), outs, combiner: Combiner::Builtin { op, rows } }, inputs);
+        }
+        let Op::FoldWith(fold) = value.op else { unreachable!("{id} is not a fold") };
+        let (columns, results) = value.fold_operands();
+        let inputs: Regs = columns.iter().map(|&column| self.operand(level, column)).collect();
+        let work: Regs = columns.iter().map(|&column| self.levels[level].lifetimes.add(flat[column].ty())).collect();
+
+        let pairs = self.push_level(value.args[1], self.levels[level].above, false);
+        let operands: Regs = columns.iter().chain(columns).map(|&column| self.levels[pairs].lifetimes.add_preset(flat[column].ty())).collect();
+        for step in flat.operator_of(id) {
+            match flat[step].op {
+                Op::Operand(index) => self.alias(pairs, step, operands[index as usize]),
+                _ => self.compute(pairs, step),
+            }
+        }
+        let results: Regs = results.iter().map(|&result| self.operand(pairs, result)).collect();
+        let Level { mut lifetimes, steps, .. } = self.pop_level();
+        lifetimes.advance(results.iter().copied());
+        let used = inputs.iter().chain(&work).copied().collect();
+        let operator = Operator { registers: lifetimes.allocate(), operands, steps, results, work };
+        (Folding { fold, inputs, outs, combiner: Combiner::Custom(operator) }, used)
+    }
+
+    fn nest(&mut self, nest: &plan::Nest, parent: usize) -> Nest {
+        let extent = match nest.extent {
+            plan::Extent::Uniform(extent) => Extent::Uniform(extent),
+            plan::Extent::Described(descriptor) => Extent::Described(descriptor),
+            plan::Extent::Computed(extent) => Extent::Computed(self.operand(parent, extent)),
+        };
+        let rows = self.push_level(self.levels[parent].axis, parent, true);
+        let elements = self.push_level(nest.axis, rows, false);
+        let stages: Vec<_> = nest.stages.iter().map(|stage| self.stage(stage, rows, elements)).collect();
+        let (elements, mut rows) = (self.pop_level().lifetimes.allocate(), self.pop_level());
+
+        let mut exports = Vec::new();
+        for &result in &nest.results {
+            exports.extend(rows.values[&result].iter().copied().zip(self.define(parent, result).0));
+        }
+        rows.lifetimes.advance(exports.iter().map(|&(from, _)| from));
+        let mut inner = Vec::new();
+        for step in stages.iter().flat_map(|stage| &stage.steps) {
+            if let Instruction::Nest(nest) = &step.instruction
+                && let shape = (Shape { extent: nest.extent, inner: nest.inner.clone() })
+                && !inner.contains(&shape)
+            {
+                inner.push(shape);
+            }
+        }
+        let tile = tile_size(&elements, &stages);
+        Nest { extent, tile, rows: rows.lifetimes.allocate(), elements, imports: rows.imports, exports, stages, inner }
+    }
+
+    fn inner_nest(&mut self, planned: &plan::Nest, level: usize) {
+        let had_results = planned.results.iter().all(|result| self.levels[level].values.contains_key(result));
+        let seen = self.seen.len();
+        let nest = self.nest(planned, level);
+        let extent = if let Extent::Computed(reg) = nest.extent { Some(reg) } else { None };
+        let touched = nest.imports.iter().map(|&(from, _)| from).chain(nest.exports.iter().map(|&(_, to)| to)).chain(extent);
+        self.levels[level].lifetimes.advance(touched);
+        let is_repeat = had_results && self.seen.len() == seen;
+        self.levels[level].steps.push(Step { instruction: Instruction::Nest(Box::new(nest)), is_repeat });
+    }
+
+    fn stage(&mut self, stage: &plan::Stage, rows: usize, elements: usize) -> Stage {
+        self.levels[elements].current.clear();
+        for step in &stage.steps {
+            match step {
+                plan::Step::Compute(id) => self.compute(elements, *id),
+                plan::Step::Reload { value, buffer } => self.load(elements, *value, *buffer),
+                plan::Step::Nest(nest) => self.inner_nest(nest, elements),
+            }
+        }
+        let (stores, reductions): (Vec<_>, Vec<_>) = stage.sinks.iter().partition(|&&id| self.flat[id].op == Op::Store);
+        stores.into_iter().for_each(|id| self.compute(elements, id));
+        // The reductions run after all the steps, so their registers must outlast any step that a later one adds.
+        let (mut foldings, used): (Vec<_>, Vec<_>) = reductions.iter().map(|&id| self.folding(elements, id)).unzip();
+        self.levels[elements].lifetimes.advance(used.into_iter().flatten());
+        let captured: Vec<_> = foldings.iter().flat_map(Folding::captures).collect();
+        for (folding, id) in foldings.iter_mut().zip(reductions) {
+            folding.outs = self.define(rows, id).0;
+            self.seen.insert(id);
+        }
+        self.levels[rows].lifetimes.advance(foldings.iter().flat_map(|folding| folding.outs.clone()).chain(captured));
+        stage.then.iter().for_each(|&id| self.compute(rows, id));
+        let [steps, then] = [elements, rows].map(|level| std::mem::take(&mut self.levels[level].steps));
+        Stage { steps, reductions: foldings, then }
+    }
+}
+
+impl Folding {
+    /// The registers of the rows that its operator reads.
+    pub(super) fn captures(&self) -> impl Iterator<Item = Reg> {
+        let steps = if let Combiner::Custom(operator) = &self.combiner { &operator.steps[..] } else { &[] };
+        steps.iter().filter_map(|step| match step.instruction {
+            Instruction::Expand { from: Outer::Row(reg), .. } => Some(reg),
+            _ => None,
+        })
+    }
+}
+
+/// The largest tile whose registers stay in the first-level cache. Loads and root values take none of it.
+fn tile_size(registers: &Registers, stages: &[Stage]) -> usize {
+    let mut widths: Vec<_> = registers.types.iter().copied().map(ScalarType::width).collect();
+    for step in stages.iter().flat_map(|stage| &stage.steps) {
+        if let Instruction::Load { out, .. } | Instruction::Expand { from: Outer::Root(_), out } = step.instruction {
+            widths[out.0 as usize] = 0;
+        }
+    }
+    let mut homes = vec![0; registers.home_count];
+    registers.homes.iter().zip(widths).for_each(|(&home, width)| homes[home as usize] = width.max(homes[home as usize]));
+    let lanes = CACHE_BYTES / homes.iter().sum::<usize>().max(1);
+    (lanes / MIN_TILE * MIN_TILE).clamp(MIN_TILE, MAX_TILE)
+}

@@ -1,0 +1,167 @@
+//! Runs one instruction on one tile.
+
+use super::code::{Instruction, Outer, Reg};
+use super::fold::Partial;
+use super::frame::{copy_or_zero, with_scratch};
+use super::{Failure, Frame, Launch, Span, Tile};
+use crate::host::Descriptor;
+use flatwork_lifting::flat::ValueId;
+use flatwork_segmented::simd::{Lanes, RowTile};
+use flatwork_segmented::{Buffer, ScalarType};
+use smallvec::SmallVec;
+
+/// Runs of this many elements on average are copied row by row, and shorter ones are gathered.
+const LONG_RUN: usize = 16;
+
+impl<'a> Launch<'a> {
+    /// Runs an instruction on elements. `carry` is a scan's result on the pieces of the row before this one.
+    #[inline]
+    pub(super) fn step(&self, instruction: &'a Instruction, frame: &mut Frame<'a>, rows: &Frame, tile: Tile, carry: &mut Partial) -> Result<(), Failure> {
+        let isa = self.cpu.isa;
+        match *instruction {
+            Instruction::Index { out } => frame.write(out, |_, out| match tile.span {
+                Span::Rows(rows) => isa.index_in_row()(rows, out),
+                Span::Piece(index) => isa.iota()(tile.len, index as u64, out),
+                Span::Pairs(_) => unreachable!("pairs have no index"),
+            }),
+            Instruction::Position { out } => frame.write(out, |_, out| isa.iota()(tile.len, tile.position as u64, out)),
+            Instruction::Load { buffer, out } => frame.load(out, self.data[buffer].buffer(), tile.position, tile.len),
+            Instruction::ReadRun { buffer, start, out } => self.read_run(self.data[buffer].buffer(), start, out, frame, rows, tile),
+            Instruction::Store { x, target } => {
+                frame.make_dense(isa, x, tile.len);
+                // SAFETY: each element has one position, and belongs to one task.
+                let out = unsafe { self.targets[target].lanes(tile.position, tile.len) };
+                out.copy_from_slice(&frame.bytes(x)[..out.len()]);
+            }
+            Instruction::Scan(ref scan) => return self.scan(scan, frame, rows, tile, carry),
+            Instruction::Nest(ref nest) => return self.nest(nest, frame, tile),
+            _ => return self.lane_step(instruction, frame, Some(rows), tile),
+        }
+        Ok(())
+    }
+
+    /// Runs an instruction that treats each lane on its own, as rows and operators need too.
+    #[inline]
+    pub(super) fn lane_step(&self, instruction: &Instruction, frame: &mut Frame, rows: Option<&Frame>, tile: Tile) -> Result<(), Failure> {
+        let isa = self.cpu.isa;
+        match *instruction {
+            Instruction::Map { f, ref args, out, value, ref details } => {
+                let apply = |frame: &Frame, out: &mut [u8]| {
+                    f(tile.len, &args.iter().map(|&arg| frame.lanes(arg)).collect::<SmallVec<[_; 3]>>(), out)
+                };
+                if let Some(lane) = if let Some(out) = out { frame.write(out, apply) } else { apply(frame, &mut []) } {
+                    return Err(self.failure(value, details, frame, lane));
+                }
+            }
+            Instruction::Expand { from: Outer::Root(value), out } => frame.set_uniform(isa, out, self.data[value].scalar()),
+            Instruction::Expand { from: Outer::Row(from), out } => {
+                let rows = rows.expect("rows import what they need");
+                let (Lanes { bytes, uniform }, width) = (rows.lanes(from), rows.width(from));
+                match tile.span {
+                    Span::Rows(tile) if !uniform => frame.write(out, |_, out| isa.expand(width)(tile, bytes, out)),
+                    Span::Pairs(owners) if !uniform => {
+                        frame.write(out, |_, out| isa.gather(width, ScalarType::U32)(tile.len, bytemuck::cast_slice(owners), bytes, out));
+                    }
+                    _ => frame.set_uniform(isa, out, rows.get(from, 0)),
+                }
+            }
+            Instruction::Boundary { descriptor, row, is_length, out } => {
+                self.boundary(self.data[descriptor].descriptor(), row, is_length, out, frame, tile);
+            }
+            Instruction::Gather { f, buffer, indices, out } => {
+                frame.make_dense(isa, indices, tile.len);
+                frame.write(out, |frame, out| f(tile.len, frame.bytes(indices), self.data[buffer].buffer().bytes(), out));
+            }
+            _ => unreachable!("only elements have neighbours"),
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn failure(&self, value: ValueId, details: &[Reg], frame: &Frame, lane: usize) -> Failure {
+        let (fault, _) = self.flat[value].fault(self.flat).expect("only what can fail does");
+        let details: Vec<_> = details.iter().map(|&detail| frame.get(detail, lane)).collect();
+        Failure { lane, error: fault.error(&details, self.flat[value].site) }
+    }
+
+    fn boundary(&self, descriptor: &Descriptor, row: Option<Reg>, is_length: bool, out: Reg, frame: &mut Frame, tile: Tile) {
+        let isa = self.cpu.isa;
+        if let (None, Descriptor::Ragged(segments)) = (row, descriptor)
+            && tile.position + tile.len <= segments.rows()
+        {
+            let f = if is_length { isa.lengths() } else { isa.starts() };
+            return frame.write(out, |_, out| f(segments.offsets(), tile.position..tile.position + tile.len, out));
+        }
+        row.inspect(|&row| frame.make_dense(isa, row, tile.len));
+        frame.write(out, |frame, out| {
+            let out: &mut [usize] = bytemuck::cast_slice_mut(&mut out[..8 * tile.len]);
+            match row {
+                Some(row) => out.copy_from_slice(bytemuck::cast_slice(&frame.bytes(row)[..8 * tile.len])),
+                None => out.iter_mut().zip(0..).for_each(|(out, lane)| *out = tile.position.wrapping_add(lane)),
+            }
+            descriptor.look_up(out, is_length);
+        });
+    }
+
+    fn read_run(&self, buffer: &'a Buffer, start: Outer, out: Reg, frame: &mut Frame<'a>, rows: &Frame, tile: Tile) {
+        let (shared, per_row): (usize, &[usize]) = match (start, tile.span) {
+            (Outer::Root(start), _) => (self.data[start].size(), &[]),
+            (Outer::Row(start), Span::Rows(tile)) if !rows.lanes(start).uniform => (0, bytemuck::cast_slice(&rows.bytes(start)[..8 * tile.rows()])),
+            (Outer::Row(start), _) => (rows.get(start, 0).bits() as usize, &[]),
+        };
+        match tile.span {
+            Span::Rows(rows) if per_row.is_empty() => self.read_runs(buffer, std::iter::repeat(shared), rows, out, frame),
+            Span::Rows(rows) => self.read_runs(buffer, per_row.iter().copied(), rows, out, frame),
+            Span::Piece(index) => self.read_from(buffer, shared.wrapping_add(index), tile.len, out, frame),
+            Span::Pairs(_) => unreachable!("pairs have no index"),
+        }
+    }
+
+    /// Reads `len` lanes from `start`, which may have wrapped to just below zero.
+    fn read_from(&self, buffer: &'a Buffer, start: usize, len: usize, out: Reg, frame: &mut Frame<'a>) {
+        if start.checked_add(len).is_some() {
+            frame.load(out, buffer, start, len);
+        } else {
+            frame.write(out, |_, out| copy_run(buffer, start, &mut out[..len * buffer.ty().width()]));
+        }
+    }
+
+    fn read_runs(&self, buffer: &'a Buffer, starts: impl Iterator<Item = usize> + Clone, rows: &RowTile, out: Reg, frame: &mut Frame<'a>) {
+        let (isa, width, len) = (self.cpu.isa, buffer.ty().width(), rows.elements());
+        // What a lane's number lacks to be the position that it reads.
+        let shifts = starts.clone().zip(&rows.offsets()[..rows.rows()]).map(|(start, &offset)| start.wrapping_sub(offset as usize));
+        let first = shifts.clone().next().unwrap_or(0);
+        if shifts.clone().fold(0, |differences, shift| differences | (shift ^ first)) == 0 {
+            return self.read_from(buffer, first, len, out, frame);
+        }
+        frame.write(out, |_, out| {
+            if len >= LONG_RUN * rows.rows() {
+                for (start, row) in starts.zip(rows.offsets().windows(2)) {
+                    copy_run(buffer, start, &mut out[row[0] as usize * width..row[1] as usize * width]);
+                }
+                return;
+            }
+            with_scratch(|positions| {
+                with_scratch(|per_row| {
+                    bytemuck::cast_slice_mut(per_row).iter_mut().zip(shifts).for_each(|(out, shift): (&mut usize, _)| *out = shift);
+                    isa.expand(8)(rows, per_row, positions);
+                });
+                let lanes: &mut [usize] = bytemuck::cast_slice_mut(&mut positions[..8 * len]);
+                lanes.iter_mut().zip(0..).for_each(|(position, lane)| *position = position.wrapping_add(lane));
+                isa.gather(width, ScalarType::U64)(len, positions, buffer.bytes(), out);
+            });
+        });
+    }
+}
+
+/// Copies scalars from `start` on, with zeros for those outside the buffer. Positions wrap, as sums of offsets do.
+#[inline]
+fn copy_run(buffer: &Buffer, start: usize, out: &mut [u8]) {
+    let width = buffer.ty().width();
+    if start < buffer.len() {
+        return copy_or_zero(out, &buffer.bytes()[start * width..]);
+    }
+    let (before, from_zero) = out.split_at_mut(start.wrapping_neg().saturating_mul(width).min(out.len()));
+    before.fill(0);
+    copy_or_zero(from_zero, buffer.bytes());
+}
