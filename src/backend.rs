@@ -1,7 +1,8 @@
 //! The places where a program can run.
 
-use crate::Result;
-use flatwork_lifting::nested;
+use crate::{Cost, Cpu, Error, ErrorKind, Result};
+use flatwork_cpu::Executable;
+use flatwork_lifting::{nested, simplify};
 use flatwork_segmented::{Buffer, Value};
 
 pub(crate) use sealed::Compiled;
@@ -20,6 +21,7 @@ mod sealed {
     /// A program, in the form that each back end takes.
     pub struct Compiled {
         pub(crate) staged: nested::Program,
+        pub(crate) executable: Executable,
     }
 
     pub trait Execute {
@@ -30,12 +32,14 @@ mod sealed {
             inputs: &[Value],
             spare: &mut Vec<Buffer<'static>>,
         ) -> Result<Value<'static>>;
+
+        fn execute_counting(&self, program: &Compiled, inputs: &[Value]) -> Result<(Value<'static>, Cost)>;
     }
 }
 
 impl Compiled {
     pub(crate) fn new(staged: nested::Program) -> Self {
-        Self { staged }
+        Self { executable: Executable::new(simplify(&staged)), staged }
     }
 }
 
@@ -44,5 +48,26 @@ impl Backend for Reference {}
 impl Execute for Reference {
     fn execute(&self, program: &Compiled, inputs: &[Value], _: &mut Vec<Buffer<'static>>) -> Result<Value<'static>> {
         flatwork_reference::run(&program.staged, inputs)
+    }
+
+    fn execute_counting(&self, _: &Compiled, _: &[Value]) -> Result<(Value<'static>, Cost)> {
+        Err(Error::new(ErrorKind::Limit, "the reference back end runs no kernels, so it has no cost to measure"))
+    }
+}
+
+impl Backend for Cpu {}
+
+impl Execute for Cpu {
+    fn execute(
+        &self,
+        program: &Compiled,
+        inputs: &[Value],
+        spare: &mut Vec<Buffer<'static>>,
+    ) -> Result<Value<'static>> {
+        self.run(&program.executable, inputs, spare)
+    }
+
+    fn execute_counting(&self, program: &Compiled, inputs: &[Value]) -> Result<(Value<'static>, Cost)> {
+        self.measure(&program.executable, inputs)
     }
 }

@@ -40,16 +40,20 @@ mod arg;
 mod backend;
 mod classes;
 mod element;
+pub mod io;
+mod plan;
 mod program;
 mod recording;
 mod staged;
-pub mod io;
 
 pub use arg::{Arg, OfArg};
 pub use backend::{Backend, Reference};
 pub use classes::{Bits, Float, Int, Num, Scalar};
 pub use element::{Arr, Element, Exp, HostOf, Index, IntoStaged, Numeric, Of, Opt, Ordered, Staged};
+pub use flatwork_cpu::{Cost, Cpu};
+pub use flatwork_segmented::simd::Isa;
 pub use flatwork_segmented::{Error, ErrorKind, Output, PArray, PView, Result, Stored};
+pub use plan::Plan;
 pub use program::{Program, StagedFn, compile, eval};
 pub use staged::*;
 

@@ -2,7 +2,7 @@
 
 use crate::backend::{Backend, Compiled};
 use crate::recording::record;
-use crate::{Arg, Element, HostOf, IntoStaged, Of, OfArg, Reference, Result, Staged};
+use crate::{Arg, Cost, Cpu, Element, HostOf, IntoStaged, Of, OfArg, Plan, Result, Staged};
 use flatwork_segmented::{Buffer, Output, Stored, Value, for_each_tuple};
 use std::{fmt, marker::PhantomData, slice, sync::Arc};
 
@@ -54,7 +54,7 @@ for_each_tuple!(staged_fn);
 pub fn compile<S, F: StagedFn<S>>(f: F) -> Result<Program<F::Params, F::Result>> {
     let (staged, constants) = record(F::Params::ty(), &|params| f.apply(Staged::from_node(params)).node())?;
     let compiled = Arc::new(Compiled::new(staged));
-    Ok(Program { compiled, constants, backend: Arc::new(Reference), signature: PhantomData })
+    Ok(Program { compiled, constants, backend: Arc::new(Cpu::new()), signature: PhantomData })
 }
 
 /// Compiles and runs once. The arguments come first, so the closure needs no annotations.
@@ -77,10 +77,10 @@ pub struct Program<P, R> {
 }
 
 impl<P: Element, R: Element> Program<P, R> {
-    /// Sets the back end of every method but [`run_on`](Self::run_on).
+    /// Sets the back end of every method but [`run_on`](Self::run_on). The default is [`Cpu::new`].
     ///
     #[doc = example!(
-        "let double = flatwork::compile(|x: Exp<i32>| 2 * x)?.on(flatwork::Reference);",
+        "let double = flatwork::compile(|x: Exp<i32>| 2 * x)?.on(flatwork::Cpu::with_threads(2));",
         "assert_eq!(double.run(4)?, 8);"
     )]
     pub fn on(self, backend: impl Backend + 'static) -> Self {
@@ -120,6 +120,28 @@ impl<P: Element, R: Element> Program<P, R> {
         out.give_up(&mut spare);
         *out = self.execute(&*self.backend, args.value(), &mut spare)?;
         Ok(())
+    }
+
+    /// Runs it, and counts the kernels launched, the elements processed and the peak bytes.
+    /// It is an error on [`Reference`](crate::Reference), which has no kernels.
+    ///
+    #[doc = example!(
+        "let (total, cost) = flatwork::compile(|n: Exp<u64>| range(n).sum())?.measure(1_000_000)?;",
+        "assert_eq!((total, cost.kernels), (499_999_500_000, 1));"
+    )]
+    pub fn measure(&self, args: impl Arg<Element = P>) -> Result<(R::Host, Cost)> {
+        let run = |inputs: &[Value]| self.backend.execute_counting(&self.compiled, inputs);
+        self.with_inputs(args.value(), run).map(|(result, cost)| (Output::from_value(result), cost))
+    }
+
+    /// The plan for arguments laid out like these. It does not run the program.
+    ///
+    #[doc = example!(
+        "let plan = flatwork::compile(|xs: Arr<f32>| (xs * xs).sum())?.explain(&[1.0, 2.0])?;",
+        "assert_eq!((plan.kernels, plan.temporaries), (1, 0));"
+    )]
+    pub fn explain(&self, args: impl Arg<Element = P>) -> Result<Plan> {
+        self.with_inputs(args.value(), |inputs| Plan::new(&self.compiled, inputs))
     }
 
     fn execute(&self, backend: &dyn Backend, args: Value, spare: &mut Vec<Buffer<'static>>) -> Result<R::Host> {

@@ -4,10 +4,10 @@ mod fault;
 pub mod flat;
 mod flatten;
 mod fuse;
-pub mod plan;
 mod ids;
 mod library;
 pub mod nested;
+pub mod plan;
 mod simplify;
 
 pub use fault::Fault;

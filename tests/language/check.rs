@@ -1,17 +1,25 @@
 //! Runs one program on every back end, and compares each outcome with what is expected.
 
 use flatwork::prelude::*;
-use flatwork::{Arg, Backend, Error, ErrorKind, HostOf, OfArg, Reference, Result, compile};
+use flatwork::{Arg, Backend, Cpu, Error, ErrorKind, HostOf, Isa, OfArg, Reference, Result, compile};
 use std::fmt::Debug;
 
 /// Every back end as users run it.
 pub fn plain_backends() -> Vec<(String, Box<dyn Backend>)> {
-    vec![("reference".into(), Box::new(Reference))]
+    let mut backends: Vec<(String, Box<dyn Backend>)> = vec![("reference".into(), Box::new(Reference))];
+    for isa in Isa::available() {
+        backends.push((isa.name().into(), Box::new(Cpu::new().isa(isa))));
+    }
+    backends
 }
 
-/// Every back end, in every configuration.
+/// Those, and the CPU with tiny tiles and cuts on several threads.
 pub fn backends() -> Vec<(String, Box<dyn Backend>)> {
-    plain_backends()
+    let mut backends = plain_backends();
+    for isa in Isa::available() {
+        backends.push((format!("{}, stressed", isa.name()), Box::new(Cpu::with_threads(3).isa(isa).stressed(16, 8))));
+    }
+    backends
 }
 
 /// What each back end makes of `program` on `input`.

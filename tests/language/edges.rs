@@ -125,6 +125,13 @@ fn more_than_2_to_the_32_elements_work() {
 }
 
 #[test]
+fn a_generated_array_may_have_more_than_2_to_the_32_elements() {
+    // The reference back end would store it.
+    let read = compile(|n: Exp<u64>| range(n).map(|i| i / 2).skip(n - 2)).unwrap();
+    assert_eq!(read.run(5 << 32).unwrap().to_vec(), [(5 << 31) - 1; 2]);
+}
+
+#[test]
 fn rows_zip_only_if_each_pair_is_equally_long() {
     let (a, b) = ([vec![1], vec![2, 3]], [vec![10, 20], vec![30]]);
     let errors = check_error((&a, &b), |(a, b)| a.zip(b).map(|(a, b)| a.zip(b)), Shape, "the lengths differ: 1 and 2");

@@ -2,7 +2,7 @@
 
 use crate::check::backends;
 use crate::programs::spmv;
-use flatwork::{ErrorKind, compile, prelude::*};
+use flatwork::{ErrorKind, Reference, compile, prelude::*};
 
 #[test]
 fn every_form_of_array_is_an_argument() {
@@ -63,4 +63,32 @@ fn threads_share_a_program() {
             scope.spawn(move || assert_eq!(total.run(n).unwrap(), n * (n - 1) / 2));
         }
     });
+}
+
+#[test]
+fn run_into_reuses_a_buffer_that_nothing_shares() {
+    let (double, xs) = (compile(|xs: Arr<f32>| 2.0 * xs).unwrap(), vec![1.5; 10_000]);
+    let mut out = double.run(&xs).unwrap();
+    let start = out.as_slice().as_ptr();
+    double.run_into(&xs, &mut out).unwrap();
+    assert_eq!((out.as_slice().as_ptr(), out.len()), (start, 10_000));
+    assert!(out.iter().all(|y| y == 3.0));
+}
+
+#[test]
+fn explain_shows_each_form_of_the_program() {
+    let plan = compile(spmv).unwrap().explain((&[vec![(0, 1.0)], vec![]], &[2.0])).unwrap();
+    assert_eq!((plan.kernels, plan.temporaries), (1, 0));
+    let listing = plan.to_string();
+    let titles: Vec<_> = listing.lines().filter(|line| line.starts_with("== ")).collect();
+    assert_eq!(titles, ["== nested program ==", "== flat program ==", "== kernels =="]);
+}
+
+#[test]
+fn measure_counts_on_the_cpu_only() {
+    let total = compile(|n: Exp<u64>| range(n).sum()).unwrap();
+    let (sum, cost) = total.measure(1_000_000).unwrap();
+    assert_eq!((sum, cost.kernels), (499_999_500_000, 1));
+    assert!(cost.elements >= 1_000_000 && cost.peak_bytes < 1_000_000);
+    assert_eq!(total.on(Reference).measure(3).map(|(sum, _)| sum).unwrap_err().kind(), ErrorKind::Limit);
 }

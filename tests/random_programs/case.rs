@@ -22,6 +22,7 @@ pub enum Floats {
 /// All that a case is made from, but for the rolls of its dice.
 #[derive(Clone, Copy)]
 pub struct Recipe {
+    pub seed: u64,
     settings: Settings,
     scale: usize,
 }
@@ -51,7 +52,7 @@ impl Case {
             array_operators: false,
         };
         // A few inputs are large enough to be cut up under a back end's default settings.
-        let recipe = Recipe { settings, scale: if size > 10 && rng.u8(..50) == 0 { 20_000 } else { 6 * size } };
+        let recipe = Recipe { seed, settings, scale: if size > 10 && rng.u8(..50) == 0 { 20_000 } else { 6 * size } };
         let must_fail = settings.reckless && rng.bool();
         let is_wanted = |case: &Case| if case.trace.failures.is_empty() { !must_fail } else { settings.reckless };
         loop {

@@ -6,6 +6,7 @@
 mod agreement;
 mod case;
 mod coverage;
+mod cpu;
 mod data;
 mod dice;
 mod generator;

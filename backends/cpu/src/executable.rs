@@ -51,7 +51,8 @@ impl Executable {
 
     pub(crate) fn code(&self, inputs: &[Value], isa: Isa, merge_axes: bool) -> Result<Arc<Code>> {
         let key = Key { layout: Layout::of(inputs), isa, merge_axes };
-        let find = |cache: &[(Key, Arc<Code>)]| cache.iter().find(|(known, _)| *known == key).map(|(_, code)| code.clone());
+        let find =
+            |cache: &[(Key, Arc<Code>)]| cache.iter().find(|(known, _)| *known == key).map(|(_, code)| code.clone());
         if let Some(code) = find(&self.cache.read().unwrap_or_else(PoisonError::into_inner)) {
             return Ok(code);
         }

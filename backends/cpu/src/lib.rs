@@ -79,7 +79,12 @@ impl Cpu {
 
     /// Runs a program. It may take memory from `spare`, the buffers that the caller has given up.
     #[doc(hidden)]
-    pub fn run(&self, program: &Executable, inputs: &[Value], spare: &mut Vec<Buffer<'static>>) -> Result<Value<'static>> {
+    pub fn run(
+        &self,
+        program: &Executable,
+        inputs: &[Value],
+        spare: &mut Vec<Buffer<'static>>,
+    ) -> Result<Value<'static>> {
         self.execute(program, inputs, spare).map(|(result, _)| result)
     }
 
@@ -89,13 +94,19 @@ impl Cpu {
         self.execute(program, inputs, &mut Vec::new())
     }
 
-    fn execute(&self, program: &Executable, inputs: &[Value], spare: &mut Vec<Buffer<'static>>) -> Result<(Value<'static>, Cost)> {
+    fn execute(
+        &self,
+        program: &Executable,
+        inputs: &[Value],
+        spare: &mut Vec<Buffer<'static>>,
+    ) -> Result<(Value<'static>, Cost)> {
         self.workers.check()?;
         let code = program.code(inputs, self.isa, true)?;
         Host::run(self, &code, inputs, spare).map_err(|error| {
             // On merged axes, an error's row has one index too many. The plan without them names it as the user would.
-            let renamed = (code.plan.flat.merges_axes && error.row().len() > 1)
-                .then(|| program.code(inputs, self.isa, false).and_then(|code| Host::run(self, &code, inputs, spare)).err());
+            let renamed = (code.plan.flat.merges_axes && error.row().len() > 1).then(|| {
+                program.code(inputs, self.isa, false).and_then(|code| Host::run(self, &code, inputs, spare)).err()
+            });
             renamed.flatten().filter(|renamed| renamed.kind() == error.kind()).unwrap_or(error)
         })
     }

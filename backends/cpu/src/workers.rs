@@ -24,8 +24,12 @@ impl Workers {
         if threads == 1 {
             return Self::Alone;
         }
-        let pool = ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("flatwork-{index}")).build();
-        Self::Own(pool.map(Arc::new).map_err(|cause| Error::new(ErrorKind::Device, format!("cannot start {threads} threads: {cause}"))))
+        let pool =
+            ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("flatwork-{index}")).build();
+        Self::Own(
+            pool.map(Arc::new)
+                .map_err(|cause| Error::new(ErrorKind::Device, format!("cannot start {threads} threads: {cause}"))),
+        )
     }
 
     pub fn check(&self) -> Result<()> {
@@ -41,7 +45,11 @@ impl Workers {
     }
 
     /// The results of `task` on `0..tasks`, or the error of the first that fails, whichever threads ran them.
-    pub fn try_map<T: Send, E: Send>(&self, tasks: usize, task: impl Fn(usize) -> Result<T, E> + Sync) -> Result<SmallVec<[T; 1]>, E> {
+    pub fn try_map<T: Send, E: Send>(
+        &self,
+        tasks: usize,
+        task: impl Fn(usize) -> Result<T, E> + Sync,
+    ) -> Result<SmallVec<[T; 1]>, E> {
         if tasks <= 1 || self.count() == 1 {
             return (0..tasks).map(task).collect();
         }
@@ -79,7 +87,10 @@ impl Workers {
             work();
             // A pool's own thread does better than spin: it takes other tasks while it waits.
             let start = Instant::now();
-            while rayon::current_thread_index().is_none() && finished.load(Ordering::Acquire) < helpers && start.elapsed() < PATIENCE {
+            while rayon::current_thread_index().is_none()
+                && finished.load(Ordering::Acquire) < helpers
+                && start.elapsed() < PATIENCE
+            {
                 std::hint::spin_loop();
             }
         }

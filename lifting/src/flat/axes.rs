@@ -99,7 +99,9 @@ impl Graph {
     pub fn offset(&mut self, start: ValueId, index: ValueId) -> ValueId {
         let axis = self[index].axis;
         match (self[index].op, &self[index].args[..]) {
-            (Op::Index, _) if self[start].op == Op::Start && self.positioned(self[start].args[1]) == Some(self[axis].axis) => {
+            (Op::Index, _)
+                if self[start].op == Op::Start && self.positioned(self[start].args[1]) == Some(self[axis].axis) =>
+            {
                 if self.descriptor(axis) == self[start].args[0] {
                     return self.position(axis);
                 }
@@ -122,7 +124,9 @@ impl Graph {
                 let start = self.literal(0u64);
                 self.add_on(axis, Op::ReadRun, &[buffer, start, axis], kind)
             }
-            (Op::Binary(BinaryOp::WrappingAdd), &[start, index]) if self[index].op == Op::Index && self[start].depth < self[index].depth => {
+            (Op::Binary(BinaryOp::WrappingAdd), &[start, index])
+                if self[index].op == Op::Index && self[start].depth < self[index].depth =>
+            {
                 self.add_on(axis, Op::ReadRun, &[buffer, start, axis], kind)
             }
             _ => {

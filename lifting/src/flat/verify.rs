@@ -9,19 +9,28 @@ use super::{Definition, Kind, Op, Program, ROOT};
 pub fn verify(program: &Program) {
     for (id, value) in program.values.iter() {
         let require = |ok: bool, problem: &str| assert!(ok, "{} {problem}", Definition(program, id));
-        require(matches!(value.kind, Kind::Scalar(_) | Kind::Axis | Kind::Checked | Kind::Several) || value.axis == ROOT, "is stored, but not on the root");
+        require(
+            matches!(value.kind, Kind::Scalar(_) | Kind::Axis | Kind::Checked | Kind::Several) || value.axis == ROOT,
+            "is stored, but not on the root",
+        );
         for &arg in &value.args {
             let operand = &program[arg];
             require(arg < id, "comes before an operand");
             require(program.is_inside(value.block, operand.block), "uses a value of another block");
             require(operand.block != value.block || operand.phase <= value.phase, "is due before an operand");
             let in_operator = matches!(value.op, Op::FoldWith(_)) && operand.axis == value.args[1];
-            require(in_operator || program.is_within(value.computed_on(), operand.axis), "uses a value of another axis");
+            require(
+                in_operator || program.is_within(value.computed_on(), operand.axis),
+                "uses a value of another axis",
+            );
         }
     }
     for (id, block) in program.blocks.iter() {
         for &result in &block.results {
-            assert!(program[result].axis == ROOT && program.is_inside(id, program[result].block), "{id} cannot give {result}");
+            assert!(
+                program[result].axis == ROOT && program.is_inside(id, program[result].block),
+                "{id} cannot give {result}"
+            );
         }
     }
 }

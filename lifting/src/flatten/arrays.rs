@@ -91,10 +91,12 @@ impl Flattener<'_> {
         if !self.scopes.bodies[body].computes {
             let captured = captures(self.nested, body).into_iter().map(|node| Ok((node, self.value(node, frame)?)));
             let captured = captured.collect::<Result<Rc<[_]>>>()?;
-            let arrays = captured.iter().flat_map(|(_, value)| value.leaves()).filter(|leaf| matches!(leaf, Lifted::Array(_)));
+            let arrays =
+                captured.iter().flat_map(|(_, value)| value.leaves()).filter(|leaf| matches!(leaf, Lifted::Array(_)));
             let heaviest = arrays.map(|leaf| self.arrays.arrays[leaf.array()].reads).max().unwrap_or(1);
             let reads = heaviest * self.scopes.bodies[body].reads.max(1);
-            if reads <= MAX_READS || self.frames[frame].parent.is_none() && self.frames[frame].region != RegionId::ROOT {
+            if reads <= MAX_READS || self.frames[frame].parent.is_none() && self.frames[frame].region != RegionId::ROOT
+            {
                 return Ok(self.add_array(len, Elements::View(body, captured), reads.min(MAX_READS)));
             }
         }
@@ -147,7 +149,8 @@ impl Flattener<'_> {
         if let Some(opening) = self.lengths.opening(index).filter(|opening| opening.parent == context.axis) {
             let extent = self.in_block(context.block, |this| this.extent(context, len));
             let (cheap, can_fail) = (self.scopes.bodies[body].is_cheap(), self.scopes.bodies[body].can_fail);
-            let is_whole = window.is_none() && self.graph.block == context.block && self.are_equal(opening.extent, extent);
+            let is_whole =
+                window.is_none() && self.graph.block == context.block && self.are_equal(opening.extent, extent);
             if is_whole || cheap && (!can_fail || self.is_at_most(opening.extent, extent)) {
                 let inside = Context { axis: opening.axis, guard: None, block: self.graph.block };
                 let element = self.run(body, frame, inside, &[Lifted::Scalar(index)])?;
@@ -186,7 +189,9 @@ impl Flattener<'_> {
     fn read_columns(&mut self, columns: &Columns, position: ValueId) -> Lifted {
         match columns {
             Columns::Scalars(buffer) => Lifted::Scalar(self.graph.read(*buffer, position)),
-            Columns::Tuples(fields) => Lifted::Tuple(fields.iter().map(|field| self.read_columns(field, position)).collect()),
+            Columns::Tuples(fields) => {
+                Lifted::Tuple(fields.iter().map(|field| self.read_columns(field, position)).collect())
+            }
             Columns::Rows(descriptor, elements) => {
                 let (start, len) = (self.graph.start(*descriptor, position), self.graph.length(*descriptor, position));
                 Lifted::Array(self.window(Source::Stored((**elements).clone()), start, len))
@@ -293,7 +298,11 @@ impl Flattener<'_> {
         } else {
             let sum = |graph: &mut Graph, x| graph.reduce_to(context.axis, Reduction::Sum, outer.axis, x);
             let cannot_overflow = self.graph[inner.axis].op == flat::Op::Rows;
-            if cannot_overflow { sum(&mut self.graph, inner.extent) } else { self.exact_total(Reduction::Sum, inner.extent, sum) }
+            if cannot_overflow {
+                sum(&mut self.graph, inner.extent)
+            } else {
+                self.exact_total(Reduction::Sum, inner.extent, sum)
+            }
         };
         self.lengths.merge(context, len, inner.axis);
         Ok(self.gather_up(Opening { parent: context.axis, ..inner }, element, len))

@@ -7,7 +7,13 @@ use flatwork_segmented::{Result, Type, UnaryOp};
 
 impl Flattener<'_> {
     /// A branch with loops in it runs on the host if it can. Any other runs both sides, each under its guard.
-    pub(super) fn cond(&mut self, context: Context, node: NodeId, frame: FrameId, condition: ValueId) -> Result<Lifted> {
+    pub(super) fn cond(
+        &mut self,
+        context: Context,
+        node: NodeId,
+        frame: FrameId,
+        condition: ValueId,
+    ) -> Result<Lifted> {
         let node = &self.nested.nodes[node];
         let (yes, no) = (node.regions[0], node.regions[1]);
         let has_loops = self.scopes.bodies[yes].has_loops || self.scopes.bodies[no].has_loops;
@@ -30,7 +36,13 @@ impl Flattener<'_> {
     }
 
     /// The test runs once before the loop and then at the end of each round, where it fuses with the step.
-    pub(super) fn while_loop(&mut self, context: Context, node: NodeId, frame: FrameId, init: &Lifted) -> Result<Lifted> {
+    pub(super) fn while_loop(
+        &mut self,
+        context: Context,
+        node: NodeId,
+        frame: FrameId,
+        init: &Lifted,
+    ) -> Result<Lifted> {
         if context.axis != ROOT {
             return Err(self.unsupported("a loop that depends on the element of a map"));
         }

@@ -9,7 +9,8 @@ use flatwork_segmented::{BinaryOp, Reduction, Result, ScalarType, UnaryOp};
 
 impl Flattener<'_> {
     pub(super) fn reduce(&mut self, context: Context, op: Reduction, array: ArrayId) -> Result<ValueId> {
-        let (opening, x) = if op.finds_position() { self.child_elements(context, array)? } else { self.elements(context, array)? };
+        let (opening, x) =
+            if op.finds_position() { self.child_elements(context, array)? } else { self.elements(context, array)? };
         let reduce = |graph: &mut Graph, x| graph.reduce_to(context.axis, op, opening.axis, x);
         Ok(match op {
             Reduction::Sum | Reduction::Product => self.exact_total(op, x.scalar(), reduce),
@@ -21,7 +22,12 @@ impl Flattener<'_> {
     ///
     /// The same total in `f64` is off by far less than half the integer type's range, and a wrapped one by a whole
     /// multiple of it. So no back end needs wider integers, and the grouping does not matter.
-    pub(super) fn exact_total(&mut self, op: Reduction, x: ValueId, total: impl Fn(&mut Graph, ValueId) -> ValueId) -> ValueId {
+    pub(super) fn exact_total(
+        &mut self,
+        op: Reduction,
+        x: ValueId,
+        total: impl Fn(&mut Graph, ValueId) -> ValueId,
+    ) -> ValueId {
         let graph = &mut self.graph;
         let ty = graph[x].ty();
         let Some((min, max)) = ty.int_range().filter(|_| !graph.is_count(x)) else { return total(graph, x) };
@@ -59,7 +65,8 @@ impl Flattener<'_> {
             let (rose, should_rise) = (graph.binary(BinaryOp::Le, sum, next), graph.binary(BinaryOp::Le, zero, x));
             let one = graph.literal(1u64);
             let last = graph.binary(BinaryOp::WrappingSub, opening.extent, one);
-            let (fits, is_last) = (graph.binary(BinaryOp::Eq, rose, should_rise), graph.binary(BinaryOp::Eq, opening.index, last));
+            let (fits, is_last) =
+                (graph.binary(BinaryOp::Eq, rose, should_rise), graph.binary(BinaryOp::Eq, opening.index, last));
             let ok = graph.binary(BinaryOp::Or, fits, is_last);
             let check = graph.check(Fault::Total(Reduction::Sum, ty), ok, &[]);
             sum = graph.after(sum, check);
@@ -102,14 +109,22 @@ impl Flattener<'_> {
     }
 
     /// Folds with built-in operators if that is what the user's amounts to, column by column.
-    fn fold_columns(&mut self, fold: Fold, axes: [AxisId; 2], inputs: &[ValueId], operands: &[ValueId], results: &[ValueId]) -> Vec<ValueId> {
+    fn fold_columns(
+        &mut self,
+        fold: Fold,
+        axes: [AxisId; 2],
+        inputs: &[ValueId],
+        operands: &[ValueId],
+        results: &[ValueId],
+    ) -> Vec<ValueId> {
         let graph = &mut self.graph;
         let (left, right) = operands.split_at(inputs.len());
         let builtin = |k: usize| {
             let result = &graph[results[k]];
             let combines_own = result.args[..] == [left[k], right[k]] || result.args[..] == [right[k], left[k]];
             let Op::Binary(op) = result.op else { return None };
-            as_reduction(op, result.ty()).filter(|&op| combines_own && (fold == Fold::Reduce || op != Reduction::Product))
+            as_reduction(op, result.ty())
+                .filter(|&op| combines_own && (fold == Fold::Reduce || op != Reduction::Product))
         };
         if let Some(builtins) = (0..inputs.len()).map(builtin).collect::<Option<Vec<_>>>() {
             return builtins.into_iter().zip(inputs).map(|(op, &x)| graph.fold(fold, op, axes[0], x)).collect();
@@ -135,7 +150,9 @@ impl Flattener<'_> {
             graph.read(sums, own)
         });
         Ok(match self.graph[total].args[..] {
-            [sums, _] if self.graph[total].op == Op::Load => self.window(Source::Stored(Columns::Scalars(sums)), first, len),
+            [sums, _] if self.graph[total].op == Op::Load => {
+                self.window(Source::Stored(Columns::Scalars(sums)), first, len)
+            }
             _ => self.gather_up(targets, Lifted::Scalar(total), len),
         })
     }

@@ -34,7 +34,9 @@ impl Flattener<'_> {
         }
         while axis != ancestor {
             guard = Some(match guard {
-                Some(guard) if self.graph[guard].axis == axis => self.graph.fold(flat::Fold::Reduce, Reduction::Max, axis, guard),
+                Some(guard) if self.graph[guard].axis == axis => {
+                    self.graph.fold(flat::Fold::Reduce, Reduction::Max, axis, guard)
+                }
                 _ => self.and_not_empty(guard, axis),
             });
             axis = self.graph[axis].axis;
@@ -55,7 +57,10 @@ impl Flattener<'_> {
     /// The guard of an operation on `operands`. It lands on their axis, which may be above its context's.
     fn guard_of(&mut self, context: Context, operands: &[ValueId]) -> Option<ValueId> {
         let Context { mut axis, mut guard, .. } = context;
-        while self.graph.deepest_axis(operands) != axis && guard.is_none_or(|guard| self.graph[guard].axis != axis) && axis != ROOT {
+        while self.graph.deepest_axis(operands) != axis
+            && guard.is_none_or(|guard| self.graph[guard].axis != axis)
+            && axis != ROOT
+        {
             (guard, axis) = (Some(self.and_not_empty(guard, axis)), self.graph[axis].axis);
         }
         guard

@@ -135,7 +135,11 @@ impl Flattener<'_> {
                     let equal = [first].into_iter().chain(self.lengths.zipped.get(&len).copied());
                     origins.extend(equal.map(|len| (guard, self.representative(len))));
                 }
-                [mask, len, zero] if value.op == Op::Select && guard.is_none_or(|outer| outer == mask) && self.graph.is_literal(zero, 0u64) => {
+                [mask, len, zero]
+                    if value.op == Op::Select
+                        && guard.is_none_or(|outer| outer == mask)
+                        && self.graph.is_literal(zero, 0u64) =>
+                {
                     origins.push((Some(mask), self.representative(len)));
                 }
                 _ => {}

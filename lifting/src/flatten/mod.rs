@@ -120,7 +120,9 @@ impl Lifted {
     /// The same tuples, with `f` of each scalar and array in them.
     fn map_leaves(&self, f: &mut impl FnMut(&Lifted) -> Result<Lifted>) -> Result<Lifted> {
         match self {
-            Self::Tuple(fields) => fields.iter().map(|field| field.map_leaves(f)).collect::<Result<_>>().map(Self::Tuple),
+            Self::Tuple(fields) => {
+                fields.iter().map(|field| field.map_leaves(f)).collect::<Result<_>>().map(Self::Tuple)
+            }
             leaf => f(leaf),
         }
     }
@@ -160,7 +162,13 @@ impl Flattener<'_> {
     }
 
     /// Runs a region of the host. Its zips go first, so that every axis that they unify is opened as one.
-    fn run_on_host(&mut self, region: RegionId, parent: Option<FrameId>, context: Context, args: &[Lifted]) -> Result<Lifted> {
+    fn run_on_host(
+        &mut self,
+        region: RegionId,
+        parent: Option<FrameId>,
+        context: Context,
+        args: &[Lifted],
+    ) -> Result<Lifted> {
         let (frame, nested) = (self.add_frame(region, parent, context, args), self.nested);
         for &node in nested.regions[region].nodes.iter().filter(|&&node| nested.nodes[node].op == Op::SameLength) {
             self.value(node, frame)?;

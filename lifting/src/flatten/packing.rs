@@ -43,7 +43,11 @@ impl Layout {
         let mut seen = Seen::new();
         inputs.iter().for_each(|input| in_value(input, &mut seen));
         let first_with_offsets = |segments: &&Segments| seen.iter().position(|other| other.shares_offsets(segments));
-        Self(seen.iter().map(|segments| first_with_offsets(segments).map_or(Rows::Regular, |first| Rows::Ragged(first as u32))).collect())
+        Self(
+            seen.iter()
+                .map(|segments| first_with_offsets(segments).map_or(Rows::Regular, |first| Rows::Ragged(first as u32)))
+                .collect(),
+        )
     }
 }
 
@@ -95,10 +99,15 @@ impl Flattener<'_> {
         self.in_block(context.block, |this| {
             Ok(match value {
                 Lifted::Scalar(value) => Packed::Scalar(*value),
-                Lifted::Tuple(fields) => Packed::Tuple(fields.iter().map(|field| this.pack(field, context)).collect::<Result<_>>()?),
+                Lifted::Tuple(fields) => {
+                    Packed::Tuple(fields.iter().map(|field| this.pack(field, context)).collect::<Result<_>>()?)
+                }
                 Lifted::Array(array) => {
                     let (opening, element) = this.elements(context, *array)?;
-                    Packed::Array(this.graph.size(opening.axis), this.pack_elements(&element, context.on(opening.axis))?)
+                    Packed::Array(
+                        this.graph.size(opening.axis),
+                        this.pack_elements(&element, context.on(opening.axis))?,
+                    )
                 }
             })
         })
@@ -131,7 +140,11 @@ fn new_packed(graph: &mut Graph, ty: &Type, new_part: NewPart) -> Packed {
 fn new_columns(graph: &mut Graph, element: &Type, new_part: NewPart) -> Columns {
     match element {
         Type::Scalar(ty) => Columns::Scalars(new_part(graph, Kind::Buffer(*ty))),
-        Type::Tuple(fields) => Columns::Tuples(fields.iter().map(|field| new_columns(graph, field, new_part)).collect()),
-        Type::Array(inner) => Columns::Rows(new_part(graph, Kind::Descriptor), Box::new(new_columns(graph, inner, new_part))),
+        Type::Tuple(fields) => {
+            Columns::Tuples(fields.iter().map(|field| new_columns(graph, field, new_part)).collect())
+        }
+        Type::Array(inner) => {
+            Columns::Rows(new_part(graph, Kind::Descriptor), Box::new(new_columns(graph, inner, new_part)))
+        }
     }
 }

@@ -37,7 +37,8 @@ impl Scopes {
         for (id, region) in program.regions.iter().skip(1) {
             depth[id] = depth[region.parent] + 1;
         }
-        let (mut varies_with, mut bodies) = (Table::<NodeId, u128>::default(), program.regions.map(|_| Body::default()));
+        let (mut varies_with, mut bodies) =
+            (Table::<NodeId, u128>::default(), program.regions.map(|_| Body::default()));
         for (_, node) in program.nodes.iter() {
             let own = 1u128 << depth[node.home];
             let results = node.regions.iter().map(|&region| program.regions[region].result);
@@ -83,7 +84,8 @@ impl Body {
             (Op::Cond, _) => false,
             _ => !arranges,
         };
-        let is_scalar = matches!(op, Op::Unary(_) | Op::Binary(_) | Op::Cast(_) | Op::Require(_) | Op::Bounds | Op::SameLength);
+        let is_scalar =
+            matches!(op, Op::Unary(_) | Op::Binary(_) | Op::Cast(_) | Op::Require(_) | Op::Bounds | Op::SameLength);
         let has_loops = !(arranges || is_scalar || op == Op::Cond);
         Self { computes: !arranges, can_fail, has_loops, operations: is_scalar.into(), reads: (op == Op::At).into() }
     }
@@ -100,8 +102,11 @@ impl Body {
 /// The nodes from outside `region` that it uses.
 pub(super) fn captures(program: &Program, region: RegionId) -> Vec<NodeId> {
     let nodes = program.regions[region].nodes.iter().map(|&node| &program.nodes[node]);
-    let used = nodes.flat_map(|node| node.args.iter().copied().chain(node.regions.iter().flat_map(|&inner| captures(program, inner))));
-    let mut outer: Vec<_> = used.chain([program.regions[region].result]).filter(|&node| program.nodes[node].home != region).collect();
+    let used = nodes.flat_map(|node| {
+        node.args.iter().copied().chain(node.regions.iter().flat_map(|&inner| captures(program, inner)))
+    });
+    let mut outer: Vec<_> =
+        used.chain([program.regions[region].result]).filter(|&node| program.nodes[node].home != region).collect();
     outer.sort_unstable();
     outer.dedup();
     outer

@@ -8,9 +8,9 @@
 mod nests;
 mod sharing;
 
+use crate::Table;
 use crate::flat::{AxisId, BlockId, Graph, Kind, Op, Program, ROOT, ValueId};
 use crate::plan::Statement;
-use crate::Table;
 use std::collections::BTreeMap;
 
 /// Names a kernel. Within a block, kernels run in this order.

@@ -36,7 +36,8 @@ impl Scheduler<'_> {
         let value = &self.flat[id];
         let is_loaded = self.sharing.is_elsewhere(id, self.key) || self.descriptors.contains_key(&id);
         let operands = value.operands().filter(|&operand| !is_loaded || operand == value.axis);
-        let is_done = |operand: ValueId| self.flat[operand].kind == Kind::Checked && self.sharing.is_elsewhere(operand, self.key);
+        let is_done =
+            |operand: ValueId| self.flat[operand].kind == Kind::Checked && self.sharing.is_elsewhere(operand, self.key);
         operands.filter(|&operand| self.flat[operand].axis != ROOT && !is_done(operand)).collect()
     }
 
@@ -131,11 +132,15 @@ impl Scheduler<'_> {
 
     /// Tells each nest of the stage which of its values are used after it.
     fn name_results(&self, stage: &mut Stage) {
-        let mut used_later: FxHashSet<_> = stage.sinks.iter().flat_map(|&id| self.flat[id].args.iter().copied()).collect();
+        let mut used_later: FxHashSet<_> =
+            stage.sinks.iter().flat_map(|&id| self.flat[id].args.iter().copied()).collect();
         for step in stage.steps.iter_mut().rev() {
             if let Step::Nest(nest) = step {
                 let per_row = nest.stages.iter().flat_map(|stage| stage.sinks.iter().chain(&stage.then));
-                nest.results = per_row.copied().filter(|id| used_later.contains(id) && self.flat[*id].kind != Kind::Checked).collect();
+                nest.results = per_row
+                    .copied()
+                    .filter(|id| used_later.contains(id) && self.flat[*id].kind != Kind::Checked)
+                    .collect();
             }
             step.for_each_use(self.flat, &mut |id| _ = used_later.insert(id));
         }

@@ -55,7 +55,8 @@ pub(super) fn decide(graph: &mut Graph) -> Sharing {
             let is_reused = kernels.len() > 1 || kernels.iter().any(is_repeated);
             let is_dear = costs[id] >= if is_stored[id] { RELOAD } else { ROUND_TRIP };
             let home = if kind == Kind::Checked {
-                let first_user = kernels.iter().copied().min().filter(|_| kernels.iter().all(|user| user.block == block));
+                let first_user =
+                    kernels.iter().copied().min().filter(|_| kernels.iter().all(|user| user.block == block));
                 Some(first_user.unwrap_or(KernelKey::earliest(graph, id)))
             } else if is_reused && is_dear && matches!(kind, Kind::Scalar(_)) && graph.is_described(axis) {
                 graph.block = block;
@@ -72,7 +73,8 @@ pub(super) fn decide(graph: &mut Graph) -> Sharing {
             }
         }
         for operand in graph[id].operands().filter(|&operand| graph[operand].axis != ROOT) {
-            let new: SmallVec<[_; 2]> = kernels.iter().copied().filter(|kernel| !users[operand].contains(kernel)).collect();
+            let new: SmallVec<[_; 2]> =
+                kernels.iter().copied().filter(|kernel| !users[operand].contains(kernel)).collect();
             users[operand].extend(new);
         }
     }
@@ -97,7 +99,8 @@ fn costs(flat: &Program) -> Table<ValueId, u32> {
             Op::Fold(..) | Op::FoldWith(_) => ROUND_TRIP,
             _ => 1,
         };
-        let operands = value.args.iter().filter(|&&arg| flat[arg].axis == value.axis && flat[arg].kind != Kind::Checked);
+        let operands =
+            value.args.iter().filter(|&&arg| flat[arg].axis == value.axis && flat[arg].kind != Kind::Checked);
         costs.push(operands.fold(own, |cost, &arg| u32::saturating_add(cost, costs[arg])));
     }
     costs

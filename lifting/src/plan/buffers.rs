@@ -1,8 +1,8 @@
 //! Buffer planning: each buffer is freed after its last use, so that the next kernel or round can have its memory.
 
 use super::{Plan, Statement};
-use crate::flat::{BlockId, Kind, ValueId};
 use crate::Id;
+use crate::flat::{BlockId, Kind, ValueId};
 use rustc_hash::FxHashMap;
 
 /// What a block gives stays, and so does what a loop's rounds share: the host lets go of those as it leaves the block.
@@ -21,7 +21,9 @@ pub(super) fn free_after_last_use(plan: &mut Plan) {
         let holds_memory = |id: ValueId| matches!(flat[id].kind, Kind::Buffer(_) | Kind::Descriptor | Kind::Several);
         let is_input = |id: ValueId| block == BlockId::MAIN && flat[id].op == crate::flat::Op::Given;
         let mut frees: Vec<_> = last_use.into_iter().map(|(id, index)| (index, id)).collect();
-        frees.retain(|&(_, id)| holds_memory(id) && !is_input(id) && flat[id].block == block && !flat.blocks[block].results.contains(&id));
+        frees.retain(|&(_, id)| {
+            holds_memory(id) && !is_input(id) && flat[id].block == block && !flat.blocks[block].results.contains(&id)
+        });
         frees.sort_unstable();
 
         let mut frees = frees.into_iter().peekable();

@@ -126,7 +126,10 @@ impl Plan {
     pub fn temporaries(&self) -> usize {
         let returned = &self.flat.blocks[BlockId::MAIN].results;
         let made = self.statements().flat_map(|statement| statement.defines());
-        made.filter(|id| matches!(self.flat[*id].op, Op::Store | Op::Describe | Op::ScatterAdd) && !returned.contains(id)).count()
+        made.filter(|id| {
+            matches!(self.flat[*id].op, Op::Store | Op::Describe | Op::ScatterAdd) && !returned.contains(id)
+        })
+        .count()
     }
 
     /// Calls `f` with each root value that `statement` reads, and that a branch or a loop reads or gives inside.
@@ -175,7 +178,9 @@ impl Step {
     /// Calls `f` with each value that the step reads, in a nest or an operator too.
     pub(crate) fn for_each_use(&self, flat: &flat::Program, f: &mut dyn FnMut(ValueId)) {
         match *self {
-            Self::Compute(id) => [id].into_iter().chain(flat.operator_of(id)).flat_map(|id| &flat[id].args).copied().for_each(f),
+            Self::Compute(id) => {
+                [id].into_iter().chain(flat.operator_of(id)).flat_map(|id| &flat[id].args).copied().for_each(f)
+            }
             Self::Reload { buffer, .. } => f(buffer),
             Self::Nest(ref nest) => nest.for_each_use(flat, f),
         }

@@ -49,13 +49,20 @@ impl Printer<'_, '_> {
         let definition = Definition(flat, id);
         let titles = match flat[id].op {
             Op::Literal(_) | Op::Position => return Ok(()),
-            Op::FoldWith(_) => return self.section(definition, |this| flat.operator_of(id).into_iter().try_for_each(|id| this.value(id))),
+            Op::FoldWith(_) => {
+                return self
+                    .section(definition, |this| flat.operator_of(id).into_iter().try_for_each(|id| this.value(id)));
+            }
             Op::If(..) => ["then".into(), "else".into()],
             Op::Loop(_, round) => ["once".into(), format!("each round ({})", flat.list(&flat.blocks[round].params))],
             _ => return self.line(definition),
         };
         self.section(definition, |this| {
-            flat[id].op.blocks().zip(titles).try_for_each(|(block, title)| this.section(title, |this| this.block(block)))
+            flat[id]
+                .op
+                .blocks()
+                .zip(titles)
+                .try_for_each(|(block, title)| this.section(title, |this| this.block(block)))
         })
     }
 

@@ -8,7 +8,9 @@ impl<'a> Host<'a> {
     pub(super) fn bind(&mut self, packed: &Packed, input: &Value<'a>) {
         match (packed, input) {
             (Packed::Scalar(id), Value::Scalar(scalar)) => self.data[*id] = Datum::Scalar(*scalar),
-            (Packed::Tuple(parts), Value::Tuple(fields)) => parts.iter().zip(fields).for_each(|(part, field)| self.bind(part, field)),
+            (Packed::Tuple(parts), Value::Tuple(fields)) => {
+                parts.iter().zip(fields).for_each(|(part, field)| self.bind(part, field))
+            }
             (Packed::Array(len, columns), Value::Array(column)) => {
                 self.data[*len] = Datum::Scalar(column.len().into());
                 self.bind_column(columns, column);
@@ -38,7 +40,9 @@ impl<'a> Host<'a> {
     pub(super) fn extract(&self, packed: &Packed) -> Result<Value<'static>> {
         Ok(match packed {
             Packed::Scalar(id) => Value::Scalar(self.data[*id].scalar()),
-            Packed::Tuple(fields) => Value::Tuple(fields.iter().map(|field| self.extract(field)).collect::<Result<_>>()?),
+            Packed::Tuple(fields) => {
+                Value::Tuple(fields.iter().map(|field| self.extract(field)).collect::<Result<_>>()?)
+            }
             Packed::Array(len, columns) => Value::Array(self.extract_column(columns, self.data[*len].size())?),
         })
     }

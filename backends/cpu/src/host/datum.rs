@@ -73,8 +73,12 @@ impl Descriptor<'_> {
             }
         }
         match self {
-            Self::Ragged(segments) if let Offsets::U32(offsets) = segments.offsets() => ragged(offsets, rows, is_length),
-            Self::Ragged(segments) if let Offsets::U64(offsets) = segments.offsets() => ragged(offsets, rows, is_length),
+            Self::Ragged(segments) if let Offsets::U32(offsets) = segments.offsets() => {
+                ragged(offsets, rows, is_length)
+            }
+            Self::Ragged(segments) if let Offsets::U64(offsets) = segments.offsets() => {
+                ragged(offsets, rows, is_length)
+            }
             _ => rows.iter_mut().for_each(|row| *row = if is_length { self.length(*row) } else { self.start(*row) }),
         }
     }

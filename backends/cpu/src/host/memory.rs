@@ -20,7 +20,11 @@ pub(super) struct Memory<'a> {
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(cpu: &'a Cpu, spare: &'a mut Vec<Buffer<'static>>, between_calls: &'a Mutex<Vec<Buffer<'static>>>) -> Self {
+    pub fn new(
+        cpu: &'a Cpu,
+        spare: &'a mut Vec<Buffer<'static>>,
+        between_calls: &'a Mutex<Vec<Buffer<'static>>>,
+    ) -> Self {
         let pool = between_calls.try_lock().map(|mut pool| std::mem::take(&mut *pool)).unwrap_or_default();
         Self { cpu, spare, pool, between_calls, held: 0, peak: 0 }
     }
@@ -33,7 +37,8 @@ impl<'a> Memory<'a> {
     pub fn count(&mut self, bytes: usize) -> Result<()> {
         let (held, budget) = (self.held, self.cpu.budget);
         self.held = held.checked_add(bytes).filter(|&total| total <= budget).ok_or_else(|| {
-            let message = format!("{bytes} more bytes are needed, with {held} in use, but the memory budget is {budget}");
+            let message =
+                format!("{bytes} more bytes are needed, with {held} in use, but the memory budget is {budget}");
             Error::new(ErrorKind::Limit, message)
         })?;
         self.peak = self.peak.max(self.held);
@@ -46,7 +51,8 @@ impl<'a> Memory<'a> {
             return Ok(Buffer::empty(ty));
         }
         self.count(len.saturating_mul(ty.width()))?;
-        let reused = take_tightest(self.spare, ty, len..=usize::MAX).or_else(|| take_tightest(&mut self.pool, ty, len..=2 * len));
+        let reused = take_tightest(self.spare, ty, len..=usize::MAX)
+            .or_else(|| take_tightest(&mut self.pool, ty, len..=2 * len));
         let mut buffer = match reused {
             // SAFETY: kernels write every scalar, and only 0 and 1 to a buffer of `bool`.
             Some(buffer) => unsafe { buffer.recycle(ty, len) },
@@ -58,7 +64,9 @@ impl<'a> Memory<'a> {
         };
         if self.cpu.poisons {
             // SAFETY: 1 is a valid `bool`.
-            unsafe { buffer.bytes_mut() }.into_iter().for_each(|bytes| bytes.fill(if ty == ScalarType::Bool { 1 } else { 0x7f }));
+            unsafe { buffer.bytes_mut() }
+                .into_iter()
+                .for_each(|bytes| bytes.fill(if ty == ScalarType::Bool { 1 } else { 0x7f }));
         }
         Ok(buffer)
     }
@@ -94,7 +102,11 @@ impl Drop for Memory<'_> {
 }
 
 /// Removes the smallest of the buffers whose room is within `wanted`.
-fn take_tightest(buffers: &mut Vec<Buffer<'static>>, ty: ScalarType, wanted: std::ops::RangeInclusive<usize>) -> Option<Buffer<'static>> {
+fn take_tightest(
+    buffers: &mut Vec<Buffer<'static>>,
+    ty: ScalarType,
+    wanted: std::ops::RangeInclusive<usize>,
+) -> Option<Buffer<'static>> {
     let rooms = buffers.iter().enumerate().filter_map(|(index, buffer)| Some((buffer.room_for(ty)?, index)));
     let (_, index) = rooms.filter(|(room, _)| wanted.contains(room)).min()?;
     Some(buffers.remove(index))

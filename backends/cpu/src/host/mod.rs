@@ -11,10 +11,10 @@ pub(crate) use memory::machine_memory;
 use crate::executable::Code;
 use crate::kernel::{Kernel, Launch};
 use crate::{Cost, Cpu};
+use flatwork_lifting::Table;
 use flatwork_lifting::flat::{BlockId, Op, ValueId};
 use flatwork_lifting::nested::evaluate;
 use flatwork_lifting::plan::{self, Statement};
-use flatwork_lifting::Table;
 use flatwork_segmented::{Buffer, Error, ErrorKind, Result, ScalarValue, Segments, Value};
 use memory::Memory;
 use smallvec::SmallVec;
@@ -28,7 +28,12 @@ pub(crate) struct Host<'a> {
 }
 
 impl<'a> Host<'a> {
-    pub fn run(cpu: &'a Cpu, code: &'a Code, inputs: &'a [Value], spare: &'a mut Vec<Buffer<'static>>) -> Result<(Value<'static>, Cost)> {
+    pub fn run(
+        cpu: &'a Cpu,
+        code: &'a Code,
+        inputs: &'a [Value],
+        spare: &'a mut Vec<Buffer<'static>>,
+    ) -> Result<(Value<'static>, Cost)> {
         let flat = &code.plan.flat;
         let (data, memory) = (flat.values.map(|_| Datum::Nothing), Memory::new(cpu, spare, &code.pool));
         let mut host = Self { cpu, code, data, memory, cost: Cost::default() };
@@ -113,7 +118,9 @@ impl<'a> Host<'a> {
             Op::Pick(index) => return Ok(arg(0).several()[index as usize].clone()),
             Op::If(yes, no) => return self.results_of(if scalar(0).get() { yes } else { no }).map(Datum::Several),
             Op::Loop(once, round) => return self.repeat(once, round, &value.args).map(Datum::Several),
-            Op::Describe | Op::ScatterAdd => return self.traverse(value.op, &value.args).map_err(|error| error.at(value.site)),
+            Op::Describe | Op::ScatterAdd => {
+                return self.traverse(value.op, &value.args).map_err(|error| error.at(value.site));
+            }
             op => unreachable!("the host does not compute {op:?}"),
         };
         outcome.map(Datum::Scalar).ok_or_else(|| {

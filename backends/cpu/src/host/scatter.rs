@@ -37,7 +37,13 @@ summands! {
     f64 => f64, std::ops::Add::add;
 }
 
-pub(super) fn add(cpu: &Cpu, memory: &mut Memory, positions: &Buffer, numbers: &Buffer, size: usize) -> Result<Buffer<'static>> {
+pub(super) fn add(
+    cpu: &Cpu,
+    memory: &mut Memory,
+    positions: &Buffer,
+    numbers: &Buffer,
+    size: usize,
+) -> Result<Buffer<'static>> {
     let sum = match numbers.ty() {
         ScalarType::F32 => sum::<f32>,
         ScalarType::F64 => sum::<f64>,
@@ -48,7 +54,13 @@ pub(super) fn add(cpu: &Cpu, memory: &mut Memory, positions: &Buffer, numbers: &
     sum(cpu, memory, positions, numbers, size)
 }
 
-fn sum<T: Summand>(cpu: &Cpu, memory: &mut Memory, positions: &Buffer, numbers: &Buffer, size: usize) -> Result<Buffer<'static>> {
+fn sum<T: Summand>(
+    cpu: &Cpu,
+    memory: &mut Memory,
+    positions: &Buffer,
+    numbers: &Buffer,
+    size: usize,
+) -> Result<Buffer<'static>> {
     let (pairs, mut out) = (numbers.len(), memory.allocate(numbers.ty(), size)?);
     let numbers: &[T] = bytemuck::cast_slice(numbers.bytes());
     let copies = (pairs / cpu.grain.max(size.saturating_mul(4))).clamp(1, MAX_COPIES);
@@ -86,7 +98,13 @@ fn sum<T: Summand>(cpu: &Cpu, memory: &mut Memory, positions: &Buffer, numbers: 
 }
 
 /// Adds those of `pairs` whose positions fall in `sums`, which starts at position `first`.
-fn accumulate<P: Copy + Into<u64>, T: Summand>(positions: &[P], numbers: &[T], pairs: Range<usize>, first: usize, sums: &mut [T::Sum]) {
+fn accumulate<P: Copy + Into<u64>, T: Summand>(
+    positions: &[P],
+    numbers: &[T],
+    pairs: Range<usize>,
+    first: usize,
+    sums: &mut [T::Sum],
+) {
     let mut elsewhere = T::Sum::default();
     for (&position, &number) in positions[pairs.clone()].iter().zip(&numbers[pairs]) {
         // A select, not a branch: whose pair comes next cannot be predicted.

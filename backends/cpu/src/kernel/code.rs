@@ -75,16 +75,49 @@ pub(super) enum Outer {
 
 pub(super) enum Instruction {
     /// An element-wise primitive. A check has no `out`. If it fails, `details` go into the error of `value`.
-    Map { f: MapFn, args: Regs, out: Option<Reg>, value: ValueId, details: Regs },
-    Expand { from: Outer, out: Reg },
-    Index { out: Reg },
-    Position { out: Reg },
+    Map {
+        f: MapFn,
+        args: Regs,
+        out: Option<Reg>,
+        value: ValueId,
+        details: Regs,
+    },
+    Expand {
+        from: Outer,
+        out: Reg,
+    },
+    Index {
+        out: Reg,
+    },
+    Position {
+        out: Reg,
+    },
     /// The start or the length of a row: of each element's own, or of the one in a register.
-    Boundary { descriptor: ValueId, row: Option<Reg>, is_length: bool, out: Reg },
-    Load { buffer: ValueId, out: Reg },
-    ReadRun { buffer: ValueId, start: Outer, out: Reg },
-    Gather { f: GatherFn, buffer: ValueId, indices: Reg, out: Reg },
-    Store { x: Reg, target: usize },
+    Boundary {
+        descriptor: ValueId,
+        row: Option<Reg>,
+        is_length: bool,
+        out: Reg,
+    },
+    Load {
+        buffer: ValueId,
+        out: Reg,
+    },
+    ReadRun {
+        buffer: ValueId,
+        start: Outer,
+        out: Reg,
+    },
+    Gather {
+        f: GatherFn,
+        buffer: ValueId,
+        indices: Reg,
+        out: Reg,
+    },
+    Store {
+        x: Reg,
+        target: usize,
+    },
     Scan(Box<Folding>),
     Nest(Box<Nest>),
 }

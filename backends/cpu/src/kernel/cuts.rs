@@ -38,7 +38,9 @@ impl Boundaries<'_> {
     #[inline]
     pub fn cut(&self, isa: Isa, tile: &mut RowTile, rows: Range<usize>, max_elements: usize) -> usize {
         match *self {
-            Self::Stored(segments, first) => tile.cut_segments(isa, segments, first + rows.start..first + rows.end, max_elements),
+            Self::Stored(segments, first) => {
+                tile.cut_segments(isa, segments, first + rows.start..first + rows.end, max_elements)
+            }
             Self::Local(offsets, _) => tile.cut(isa, offsets, rows, max_elements),
         }
     }
@@ -76,7 +78,13 @@ impl<W: Fn(usize) -> usize> Cuts<W> {
 
 impl<'a> Launch<'a> {
     /// The rows of a nest under `tile`. Computed ones are summed into `offsets`.
-    pub(super) fn boundaries<'b>(&self, extent: Extent, parent: &Frame, tile: Tile, offsets: &'b mut Vec<u64>) -> Result<Boundaries<'b>>
+    pub(super) fn boundaries<'b>(
+        &self,
+        extent: Extent,
+        parent: &Frame,
+        tile: Tile,
+        offsets: &'b mut Vec<u64>,
+    ) -> Result<Boundaries<'b>>
     where
         'a: 'b,
     {
@@ -84,7 +92,9 @@ impl<'a> Launch<'a> {
             Extent::Uniform(width) => self.data[width].size(),
             Extent::Described(descriptor) => match self.data[descriptor].descriptor() {
                 Descriptor::Regular(width) => *width,
-                Descriptor::Ragged(rows) if tile.position + tile.len <= rows.rows() => return Ok(Boundaries::Stored(rows, tile.position)),
+                Descriptor::Ragged(rows) if tile.position + tile.len <= rows.rows() => {
+                    return Ok(Boundaries::Stored(rows, tile.position));
+                }
                 Descriptor::Ragged(rows) => return Err(lengths_differ(tile.position + tile.len, rows.rows())),
             },
             Extent::Computed(reg) if parent.lanes(reg).uniform => parent.get(reg, 0).bits() as usize,
@@ -114,7 +124,9 @@ impl<'a> Launch<'a> {
                 Extent::Computed(_) => regular(GUESSED_LENGTH),
                 Extent::Described(descriptor) => match self.data[descriptor].descriptor() {
                     Descriptor::Regular(width) => regular(*width),
-                    ragged => (ragged.start(position), ragged.start(position.saturating_add(len)) - ragged.start(position)),
+                    ragged => {
+                        (ragged.start(position), ragged.start(position.saturating_add(len)) - ragged.start(position))
+                    }
                 },
             };
             work.saturating_add(self.work(&shape.inner, position, len))

@@ -57,21 +57,34 @@ impl Launch<'_> {
         match folding.combiner {
             Combiner::Custom(ref operator) => *total = self.combine_scalars(operator, total, &later, row)?,
             Combiner::Builtin { op, .. } if op.finds_position() => {
-                if evaluate::beats(later[0], total[0], if op == Reduction::ArgMax { Ordering::Greater } else { Ordering::Less }) {
+                if evaluate::beats(
+                    later[0],
+                    total[0],
+                    if op == Reduction::ArgMax { Ordering::Greater } else { Ordering::Less },
+                ) {
                     *total = later;
                 }
             }
             Combiner::Builtin { op, .. } => {
-                total[0] = evaluate::binary(operation(op, later[0].ty()), total[0], later[0]).expect("built-in folds wrap");
+                total[0] =
+                    evaluate::binary(operation(op, later[0].ty()), total[0], later[0]).expect("built-in folds wrap");
             }
         }
         Ok(())
     }
 
-    pub(super) fn reduce_rows(&self, reduction: &Folding, elements: &mut Frame, rows: &mut Frame, tile: &RowTile) -> Result<(), Failure> {
+    pub(super) fn reduce_rows(
+        &self,
+        reduction: &Folding,
+        elements: &mut Frame,
+        rows: &mut Frame,
+        tile: &RowTile,
+    ) -> Result<(), Failure> {
         reduction.inputs.iter().for_each(|&input| elements.make_dense(self.cpu.isa, input, tile.elements()));
         match reduction.combiner {
-            Combiner::Builtin { rows: f, .. } => rows.write(reduction.outs[0], |_, out| f(tile, elements.bytes(reduction.inputs[0]), out)),
+            Combiner::Builtin { rows: f, .. } => {
+                rows.write(reduction.outs[0], |_, out| f(tile, elements.bytes(reduction.inputs[0]), out))
+            }
             Combiner::Custom(ref operator) => {
                 self.combine_tile(reduction, operator, elements, rows, Span::Rows(tile), tile.elements())?;
                 for (&work, &out) in operator.work.iter().zip(&reduction.outs) {
@@ -83,7 +96,14 @@ impl Launch<'_> {
     }
 
     /// The fold of `len` elements of a row, from the one with this `index`.
-    pub(super) fn reduce_piece(&self, reduction: &Folding, elements: &mut Frame, row: &Frame, index: usize, len: usize) -> Result<Partial> {
+    pub(super) fn reduce_piece(
+        &self,
+        reduction: &Folding,
+        elements: &mut Frame,
+        row: &Frame,
+        index: usize,
+        len: usize,
+    ) -> Result<Partial> {
         reduction.inputs.iter().for_each(|&input| elements.make_dense(self.cpu.isa, input, len));
         match reduction.combiner {
             Combiner::Builtin { op, .. } => {
@@ -96,14 +116,22 @@ impl Launch<'_> {
                 })
             }
             Combiner::Custom(ref operator) => {
-                self.combine_tile(reduction, operator, elements, row, Span::Piece(index), len).map_err(|failure| failure.error)?;
+                self.combine_tile(reduction, operator, elements, row, Span::Piece(index), len)
+                    .map_err(|failure| failure.error)?;
                 Ok(operator.work.iter().map(|&work| elements.get(work, 0)).collect())
             }
         }
     }
 
     /// Scans a tile. In a piece of a row, it starts from `carry` and adds to it.
-    pub(super) fn scan(&self, scan: &Folding, frame: &mut Frame, rows: &Frame, tile: Tile, carry: &mut Partial) -> Result<(), Failure> {
+    pub(super) fn scan(
+        &self,
+        scan: &Folding,
+        frame: &mut Frame,
+        rows: &Frame,
+        tile: Tile,
+        carry: &mut Partial,
+    ) -> Result<(), Failure> {
         let (isa, len) = (self.cpu.isa, tile.len);
         scan.inputs.iter().for_each(|&input| frame.make_dense(isa, input, len));
         let total = match (&scan.combiner, tile.span) {
@@ -133,7 +161,14 @@ impl Launch<'_> {
     }
 
     /// Scans a piece after `carry`, and gives the fold of the piece alone.
-    fn scan_piece(&self, op: Reduction, scan: &Folding, frame: &mut Frame, len: usize, carry: Option<ScalarValue>) -> Partial {
+    fn scan_piece(
+        &self,
+        op: Reduction,
+        scan: &Folding,
+        frame: &mut Frame,
+        len: usize,
+        carry: Option<ScalarValue>,
+    ) -> Partial {
         let (isa, input) = (self.cpu.isa, scan.inputs[0]);
         let ty = frame.get(input, 0).ty();
         frame.write(scan.outs[0], |frame, out| isa.scan_one(op, ty)(len, frame.bytes(input), out));
@@ -144,7 +179,10 @@ impl Launch<'_> {
             frame.write(scan.outs[0], |_, out| {
                 with_scratch(|local| {
                     local[..len * ty.width()].copy_from_slice(&out[..len * ty.width()]);
-                    let args = [Lanes { bytes: bytemuck::cast_slice(&before), uniform: true }, Lanes { bytes: local, uniform: false }];
+                    let args = [
+                        Lanes { bytes: bytemuck::cast_slice(&before), uniform: true },
+                        Lanes { bytes: local, uniform: false },
+                    ];
                     isa.binary(operation(op, ty), ty)(len, &args, out);
                 });
             });

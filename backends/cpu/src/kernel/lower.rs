@@ -3,7 +3,9 @@
 //! A nest has two levels: its rows and their elements. A value that a level lacks is fetched from the one above when it
 //! is first needed: the rows *import* it from the parent's elements, and the elements *expand* it from the rows.
 
-use super::code::{Combiner, Extent, Folding, Instruction, Kernel, Nest, Operator, Outer, Reg, Registers, Regs, Shape, Stage, Step};
+use super::code::{
+    Combiner, Extent, Folding, Instruction, Kernel, Nest, Operator, Outer, Reg, Registers, Regs, Shape, Stage, Step,
+};
 use super::registers::Lifetimes;
 use flatwork_lifting::flat::{AxisId, Fold, Kind, Op, Program, ROOT, ValueId};
 use flatwork_lifting::plan;
@@ -39,7 +41,8 @@ struct Level {
 
 impl Kernel {
     pub fn lower(flat: &Program, kernel: &plan::Kernel, isa: Isa) -> Self {
-        let mut lowering = Lowering { flat, isa, stores: &kernel.stores, levels: Vec::new(), seen: FxHashSet::default() };
+        let mut lowering =
+            Lowering { flat, isa, stores: &kernel.stores, levels: Vec::new(), seen: FxHashSet::default() };
         let root = lowering.push_level(ROOT, 0, false);
         Self(lowering.nest(&kernel.nest, root))
     }
@@ -63,7 +66,9 @@ impl Lowering<'_> {
         level.current.insert(value);
         let regs = level.values.entry(value).or_insert_with(|| match flat[value].kind {
             Kind::Scalar(ty) => [level.lifetimes.add(ty)].into_iter().collect(),
-            Kind::Several => flat[value].fold_operands().0.iter().map(|&input| level.lifetimes.add(flat[input].ty())).collect(),
+            Kind::Several => {
+                flat[value].fold_operands().0.iter().map(|&input| level.lifetimes.add(flat[input].ty())).collect()
+            }
             _ => Regs::new(),
         });
         (regs.clone(), is_repeat)
@@ -162,7 +167,12 @@ impl Lowering<'_> {
                 let is_own = flat.positioned(args[1]) == Some(value.axis) && !self.levels[level].is_rows;
                 let row = (!is_own).then(|| self.operand(level, args[1]));
                 let (descriptor, is_length) = (args[0], value.op == Op::Length);
-                self.emit(level, id, row.as_slice(), |out| Instruction::Boundary { descriptor, row, is_length, out: out[0] });
+                self.emit(level, id, row.as_slice(), |out| Instruction::Boundary {
+                    descriptor,
+                    row,
+                    is_length,
+                    out: out[0],
+                });
             }
             Op::Load => self.load(level, id, args[0]),
             Op::ReadRun => {
@@ -171,7 +181,12 @@ impl Lowering<'_> {
             }
             Op::Read => {
                 let (indices, f) = (self.operand(level, args[1]), isa.gather(value.ty().width(), flat[args[1]].ty()));
-                self.emit(level, id, &[indices], |out| Instruction::Gather { f, buffer: args[0], indices, out: out[0] });
+                self.emit(level, id, &[indices], |out| Instruction::Gather {
+                    f,
+                    buffer: args[0],
+                    indices,
+                    out: out[0],
+                });
             }
             Op::Store => {
                 let x = self.operand(level, args[1]);
@@ -209,7 +224,11 @@ impl Lowering<'_> {
         let work: Regs = columns.iter().map(|&column| self.levels[level].lifetimes.add(flat[column].ty())).collect();
 
         let pairs = self.push_level(value.args[1], self.levels[level].above, false);
-        let operands: Regs = columns.iter().chain(columns).map(|&column| self.levels[pairs].lifetimes.add_preset(flat[column].ty())).collect();
+        let operands: Regs = columns
+            .iter()
+            .chain(columns)
+            .map(|&column| self.levels[pairs].lifetimes.add_preset(flat[column].ty()))
+            .collect();
         for step in flat.operator_of(id) {
             match flat[step].op {
                 Op::Operand(index) => self.alias(pairs, step, operands[index as usize]),
@@ -258,7 +277,8 @@ impl Lowering<'_> {
         let seen = self.seen.len();
         let nest = self.nest(planned, level);
         let extent = if let Extent::Computed(reg) = nest.extent { Some(reg) } else { None };
-        let touched = nest.imports.iter().map(|&(from, _)| from).chain(nest.exports.iter().map(|&(_, to)| to)).chain(extent);
+        let touched =
+            nest.imports.iter().map(|&(from, _)| from).chain(nest.exports.iter().map(|&(_, to)| to)).chain(extent);
         self.levels[level].lifetimes.advance(touched);
         let is_repeat = had_results && self.seen.len() == seen;
         self.levels[level].steps.push(Step { instruction: Instruction::Nest(Box::new(nest)), is_repeat });
@@ -310,7 +330,11 @@ fn tile_size(registers: &Registers, stages: &[Stage]) -> usize {
         }
     }
     let mut homes = vec![0; registers.home_count];
-    registers.homes.iter().zip(widths).for_each(|(&home, width)| homes[home as usize] = width.max(homes[home as usize]));
+    registers
+        .homes
+        .iter()
+        .zip(widths)
+        .for_each(|(&home, width)| homes[home as usize] = width.max(homes[home as usize]));
     let lanes = CACHE_BYTES / homes.iter().sum::<usize>().max(1);
     (lanes / MIN_TILE * MIN_TILE).clamp(MIN_TILE, MAX_TILE)
 }

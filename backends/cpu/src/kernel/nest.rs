@@ -29,16 +29,24 @@ impl<'a> Launch<'a> {
     /// Runs `nest` on the rows that are the lanes of `tile`.
     pub(super) fn nest(&self, nest: &'a Nest, parent: &mut Frame<'a>, tile: Tile) -> Result<(), Failure> {
         let mut offsets = Vec::new();
-        let boundaries = self.boundaries(nest.extent, parent, tile, &mut offsets).map_err(|error| Failure { lane: 0, error })?;
-        let work = |rows: usize| rows.saturating_add(self.work(&nest.inner, boundaries.start(0), boundaries.len(0..rows)));
+        let boundaries =
+            self.boundaries(nest.extent, parent, tile, &mut offsets).map_err(|error| Failure { lane: 0, error })?;
+        let work =
+            |rows: usize| rows.saturating_add(self.work(&nest.inner, boundaries.start(0), boundaries.len(0..rows)));
         let cuts = self.cuts(tile.len, work);
 
-        let mut homes: SmallVec<[_; 2]> = nest.exports.iter().map(|&(_, to)| (parent.take(to), parent.width(to))).collect();
-        let targets: SmallVec<[_; 2]> = homes.iter_mut().map(|(home, width)| Target::new(home.bytes_mut(), *width)).collect();
+        let mut homes: SmallVec<[_; 2]> =
+            nest.exports.iter().map(|&(_, to)| (parent.take(to), parent.width(to))).collect();
+        let targets: SmallVec<[_; 2]> =
+            homes.iter_mut().map(|(home, width)| Target::new(home.bytes_mut(), *width)).collect();
         let outcome = self.cpu.workers.try_map(cuts.count, |task| {
             with_row_tile(|tile| {
                 let (rows, elements) = (Frame::new(&nest.rows), Frame::new(&nest.elements));
-                self.rows(&mut Cursor { nest, boundaries: &boundaries, parent, rows, elements, tile }, cuts.range(task), &targets)
+                self.rows(
+                    &mut Cursor { nest, boundaries: &boundaries, parent, rows, elements, tile },
+                    cuts.range(task),
+                    &targets,
+                )
             })
         });
         drop(targets);
@@ -48,7 +56,9 @@ impl<'a> Launch<'a> {
 
     fn rows(&self, cursor: &mut Cursor<'_, 'a>, mut range: Range<usize>, targets: &[Target]) -> Result<(), Failure> {
         while !range.is_empty() {
-            let done = self.group(cursor, range.clone()).map_err(|failure| self.lowest_failure(cursor, range.start, failure))?;
+            let done = self
+                .group(cursor, range.clone())
+                .map_err(|failure| self.lowest_failure(cursor, range.start, failure))?;
             for (&(from, _), target) in cursor.nest.exports.iter().zip(targets) {
                 cursor.rows.make_dense(self.cpu.isa, from, done);
                 // SAFETY: each task has rows of its own.
@@ -93,7 +103,11 @@ impl<'a> Launch<'a> {
         self.import(cursor, first);
         let Cursor { nest, rows, elements, .. } = cursor;
         let (count, offsets) = (cursor.tile.rows(), cursor.tile.offsets());
-        let tile = Tile { len: cursor.tile.elements(), position: cursor.boundaries.start(first), span: Span::Rows(cursor.tile) };
+        let tile = Tile {
+            len: cursor.tile.elements(),
+            position: cursor.boundaries.start(first),
+            span: Span::Rows(cursor.tile),
+        };
         let in_row = |Failure { lane, error }| {
             let row = offsets.partition_point(|&offset| offset as usize <= lane) - 1;
             Failure { lane: row, error: error.inside(lane - offsets[row] as usize) }
@@ -115,9 +129,15 @@ impl<'a> Launch<'a> {
         self.import(cursor, row);
         let (position, len) = (cursor.boundaries.start(row), cursor.boundaries.len(row..row + 1));
         for stage in &cursor.nest.stages {
-            let reduced = self.long_row(cursor.nest, stage, &cursor.rows, position, len).map_err(|error| Failure { lane: 0, error })?;
+            let reduced = self
+                .long_row(cursor.nest, stage, &cursor.rows, position, len)
+                .map_err(|error| Failure { lane: 0, error })?;
             for (reduction, scalars) in stage.reductions.iter().zip(reduced) {
-                reduction.outs.iter().zip(scalars).for_each(|(&out, scalar)| cursor.rows.set_uniform(self.cpu.isa, out, scalar));
+                reduction
+                    .outs
+                    .iter()
+                    .zip(scalars)
+                    .for_each(|(&out, scalar)| cursor.rows.set_uniform(self.cpu.isa, out, scalar));
             }
             self.row_steps(&stage.then, &mut cursor.rows, 1)?;
         }
@@ -130,7 +150,14 @@ impl<'a> Launch<'a> {
     }
 
     /// Runs one stage on the `len` elements of the row in the first lane of `row`, and gives its reductions.
-    pub(super) fn long_row(&self, nest: &'a Nest, stage: &'a Stage, row: &Frame, position: usize, len: usize) -> Result<SmallVec<[Scalars; 2]>> {
+    pub(super) fn long_row(
+        &self,
+        nest: &'a Nest,
+        stage: &'a Stage,
+        row: &Frame,
+        position: usize,
+        len: usize,
+    ) -> Result<SmallVec<[Scalars; 2]>> {
         let cuts = self.cuts(len, |elements| self.work(&nest.inner, position, elements));
         let run = |steps, reductions, carries: &mut Partials, task| {
             self.pieces(nest, (steps, reductions), row, position, cuts.range(task), carries)
@@ -138,7 +165,8 @@ impl<'a> Launch<'a> {
 
         // A task can scan only once it knows the total of those before it, which takes a pass of its own.
         let scans = || stage.steps.iter().enumerate().filter_map(|(index, step)| Some((index, step.scan()?)));
-        let mut carries = if cuts.count > 1 { vec![Partials::new(); scans().next().map_or(0, |_| cuts.count)] } else { Vec::new() };
+        let mut carries =
+            if cuts.count > 1 { vec![Partials::new(); scans().next().map_or(0, |_| cuts.count)] } else { Vec::new() };
         let carries_of = |carries: &[Partials], task: usize| carries.get(task).cloned().unwrap_or_default();
         for (index, scan) in scans().filter(|_| cuts.count > 1) {
             let totals = self.cpu.workers.try_map(cuts.count - 1, |task| {
@@ -165,7 +193,12 @@ impl<'a> Launch<'a> {
                 self.absorb(reduction, total, partial, row)?;
             }
         }
-        Ok(stage.reductions.iter().zip(totals).map(|(reduction, total)| reduction.finish(&nest.elements, total)).collect())
+        Ok(stage
+            .reductions
+            .iter()
+            .zip(totals)
+            .map(|(reduction, total)| reduction.finish(&nest.elements, total))
+            .collect())
     }
 
     /// Runs the elements of a row whose indices are in `range`, and gives their part of each reduction.

@@ -12,10 +12,10 @@ use flatwork_segmented::simd::{RowTile, padded};
 use flatwork_segmented::{Result, ScalarType, ScalarValue};
 
 /// The columns of one tile, while they are combined.
-struct Tree<'t, 'f> {
+struct Tree<'t, 'f, 'r> {
     operator: &'t Operator,
     columns: &'t mut Frame<'f>,
-    rows: &'t Frame<'t>,
+    rows: &'t Frame<'r>,
     pairs: Frame<'t>,
     /// The row of each lane, if the operator reads anything of its row.
     owners: Vec<u32>,
@@ -23,7 +23,15 @@ struct Tree<'t, 'f> {
 
 impl Launch<'_> {
     /// Folds the inputs into the operator's work registers.
-    pub(super) fn combine_tile(&self, folding: &Folding, operator: &Operator, columns: &mut Frame, rows: &Frame, span: Span, len: usize) -> Result<(), Failure> {
+    pub(super) fn combine_tile(
+        &self,
+        folding: &Folding,
+        operator: &Operator,
+        columns: &mut Frame,
+        rows: &Frame,
+        span: Span,
+        len: usize,
+    ) -> Result<(), Failure> {
         for (&input, &work) in folding.inputs.iter().zip(&operator.work) {
             let bytes = len * columns.width(input);
             columns.write(work, |columns, out| out[..bytes].copy_from_slice(&columns.bytes(input)[..bytes]));
@@ -32,7 +40,10 @@ impl Launch<'_> {
         if let Span::Rows(tile) = span {
             with_scratch(|wide| {
                 self.cpu.isa.index_in_row()(tile, wide);
-                indices.iter_mut().zip(bytemuck::cast_slice::<_, u64>(wide)).for_each(|(index, &wide)| *index = wide as u32);
+                indices
+                    .iter_mut()
+                    .zip(bytemuck::cast_slice::<_, u64>(wide))
+                    .for_each(|(index, &wide)| *index = wide as u32);
             });
             if folding.captures().next().is_some() {
                 tile.offsets()[1..].iter().zip(0..).for_each(|(&end, row)| owners.resize(end as usize, row));
@@ -45,7 +56,12 @@ impl Launch<'_> {
         if folding.fold == Fold::Reduce {
             split_off(&mut lanes, |lane| index(lane) == 0);
             while !lanes.is_empty() {
-                self.combine_pairs(&mut tree, split_off(&mut lanes, |lane| index(lane) & distance != 0), distance, true)?;
+                self.combine_pairs(
+                    &mut tree,
+                    split_off(&mut lanes, |lane| index(lane) & distance != 0),
+                    distance,
+                    true,
+                )?;
                 distance *= 2;
             }
             return Ok(());
@@ -58,23 +74,38 @@ impl Launch<'_> {
             self.combine_pairs(&mut tree, lanes.clone(), distance, false)?;
             distance *= 2;
         }
-        second_sweep.into_iter().rev().try_for_each(|(lanes, distance)| self.combine_pairs(&mut tree, lanes, distance, false))
+        second_sweep
+            .into_iter()
+            .rev()
+            .try_for_each(|(lanes, distance)| self.combine_pairs(&mut tree, lanes, distance, false))
     }
 
     /// Combines each of `right` with the lane `distance` before it, into one of the two.
-    fn combine_pairs(&self, tree: &mut Tree, mut right: Vec<u32>, distance: u32, into_left: bool) -> Result<(), Failure> {
+    fn combine_pairs(
+        &self,
+        tree: &mut Tree,
+        mut right: Vec<u32>,
+        distance: u32,
+        into_left: bool,
+    ) -> Result<(), Failure> {
         let (isa, operator, count) = (self.cpu.isa, tree.operator, right.len());
         if count == 0 {
             return Ok(());
         }
         right.resize(padded(count), distance);
         let left: Vec<_> = right.iter().map(|lane| lane - distance).collect();
-        let sources = [&left, &right].into_iter().flat_map(|lanes| operator.work.iter().map(move |&work| (work, lanes)));
+        let sources =
+            [&left, &right].into_iter().flat_map(|lanes| operator.work.iter().map(move |&work| (work, lanes)));
         for ((work, lanes), &operand) in sources.zip(&operator.operands) {
             let gather = isa.gather(tree.columns.width(work), ScalarType::U32);
-            tree.pairs.write(operand, |_, out| gather(count, bytemuck::cast_slice(lanes), tree.columns.bytes(work), out));
+            tree.pairs
+                .write(operand, |_, out| gather(count, bytemuck::cast_slice(lanes), tree.columns.bytes(work), out));
         }
-        let owners: Vec<_> = if tree.owners.is_empty() { Vec::new() } else { right.iter().map(|&lane| tree.owners[lane as usize]).collect() };
+        let owners: Vec<_> = if tree.owners.is_empty() {
+            Vec::new()
+        } else {
+            right.iter().map(|&lane| tree.owners[lane as usize]).collect()
+        };
         let span = if owners.is_empty() { Span::Piece(0) } else { Span::Pairs(&owners) };
         self.apply(operator, &mut tree.pairs, tree.rows, Tile { len: count, position: 0, span })
             .map_err(|Failure { lane, error }| Failure { lane: right[lane] as usize, error })?;
@@ -97,15 +128,34 @@ impl Launch<'_> {
         Ok(())
     }
 
-    pub(super) fn combine_scalars(&self, operator: &Operator, left: &[ScalarValue], right: &[ScalarValue], row: &Frame) -> Result<Partial> {
+    pub(super) fn combine_scalars(
+        &self,
+        operator: &Operator,
+        left: &[ScalarValue],
+        right: &[ScalarValue],
+        row: &Frame,
+    ) -> Result<Partial> {
         let mut pair = Frame::new(&operator.registers);
-        operator.operands.iter().zip(left.iter().chain(right)).for_each(|(&operand, &x)| pair.set_uniform(self.cpu.isa, operand, x));
-        self.apply(operator, &mut pair, row, Tile { len: 1, position: 0, span: Span::Piece(0) }).map_err(|failure| failure.error)?;
+        operator
+            .operands
+            .iter()
+            .zip(left.iter().chain(right))
+            .for_each(|(&operand, &x)| pair.set_uniform(self.cpu.isa, operand, x));
+        self.apply(operator, &mut pair, row, Tile { len: 1, position: 0, span: Span::Piece(0) })
+            .map_err(|failure| failure.error)?;
         Ok(operator.results.iter().map(|&result| pair.get(result, 0)).collect())
     }
 
     /// Writes each lane of the work registers to `outs`, combined with `carry` on its left if there is one.
-    pub(super) fn prepend(&self, operator: &Operator, carry: &[ScalarValue], frame: &mut Frame, row: &Frame, len: usize, outs: &[Reg]) -> Result<(), Failure> {
+    pub(super) fn prepend(
+        &self,
+        operator: &Operator,
+        carry: &[ScalarValue],
+        frame: &mut Frame,
+        row: &Frame,
+        len: usize,
+        outs: &[Reg],
+    ) -> Result<(), Failure> {
         let copy = |from: &[u8], width: usize, out: &mut [u8]| out[..len * width].copy_from_slice(&from[..len * width]);
         if carry.is_empty() {
             for (&work, &out) in operator.work.iter().zip(outs) {
@@ -129,7 +179,10 @@ impl Launch<'_> {
     pub(super) fn first_of_rows(&self, lanes: &[u8], width: usize, tile: &RowTile, out: &mut [u8]) {
         with_scratch(|firsts| {
             let first = |row: &[u32]| if row[0] < row[1] { row[0] } else { u32::MAX };
-            bytemuck::cast_slice_mut(firsts).iter_mut().zip(tile.offsets().windows(2)).for_each(|(out, row): (&mut u32, _)| *out = first(row));
+            bytemuck::cast_slice_mut(firsts)
+                .iter_mut()
+                .zip(tile.offsets().windows(2))
+                .for_each(|(out, row): (&mut u32, _)| *out = first(row));
             self.cpu.isa.gather(width, ScalarType::U32)(tile.rows(), firsts, lanes, out);
         });
     }

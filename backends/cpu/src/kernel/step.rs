@@ -16,7 +16,14 @@ const LONG_RUN: usize = 16;
 impl<'a> Launch<'a> {
     /// Runs an instruction on elements. `carry` is a scan's result on the pieces of the row before this one.
     #[inline]
-    pub(super) fn step(&self, instruction: &'a Instruction, frame: &mut Frame<'a>, rows: &Frame, tile: Tile, carry: &mut Partial) -> Result<(), Failure> {
+    pub(super) fn step(
+        &self,
+        instruction: &'a Instruction,
+        frame: &mut Frame<'a>,
+        rows: &Frame,
+        tile: Tile,
+        carry: &mut Partial,
+    ) -> Result<(), Failure> {
         let isa = self.cpu.isa;
         match *instruction {
             Instruction::Index { out } => frame.write(out, |_, out| match tile.span {
@@ -26,7 +33,9 @@ impl<'a> Launch<'a> {
             }),
             Instruction::Position { out } => frame.write(out, |_, out| isa.iota()(tile.len, tile.position as u64, out)),
             Instruction::Load { buffer, out } => frame.load(out, self.data[buffer].buffer(), tile.position, tile.len),
-            Instruction::ReadRun { buffer, start, out } => self.read_run(self.data[buffer].buffer(), start, out, frame, rows, tile),
+            Instruction::ReadRun { buffer, start, out } => {
+                self.read_run(self.data[buffer].buffer(), start, out, frame, rows, tile)
+            }
             Instruction::Store { x, target } => {
                 frame.make_dense(isa, x, tile.len);
                 // SAFETY: each element has one position, and belongs to one task.
@@ -42,7 +51,13 @@ impl<'a> Launch<'a> {
 
     /// Runs an instruction that treats each lane on its own, as rows and operators need too.
     #[inline]
-    pub(super) fn lane_step(&self, instruction: &Instruction, frame: &mut Frame, rows: Option<&Frame>, tile: Tile) -> Result<(), Failure> {
+    pub(super) fn lane_step(
+        &self,
+        instruction: &Instruction,
+        frame: &mut Frame,
+        rows: Option<&Frame>,
+        tile: Tile,
+    ) -> Result<(), Failure> {
         let isa = self.cpu.isa;
         match *instruction {
             Instruction::Map { f, ref args, out, value, ref details } => {
@@ -53,14 +68,18 @@ impl<'a> Launch<'a> {
                     return Err(self.failure(value, details, frame, lane));
                 }
             }
-            Instruction::Expand { from: Outer::Root(value), out } => frame.set_uniform(isa, out, self.data[value].scalar()),
+            Instruction::Expand { from: Outer::Root(value), out } => {
+                frame.set_uniform(isa, out, self.data[value].scalar())
+            }
             Instruction::Expand { from: Outer::Row(from), out } => {
                 let rows = rows.expect("rows import what they need");
                 let (Lanes { bytes, uniform }, width) = (rows.lanes(from), rows.width(from));
                 match tile.span {
                     Span::Rows(tile) if !uniform => frame.write(out, |_, out| isa.expand(width)(tile, bytes, out)),
                     Span::Pairs(owners) if !uniform => {
-                        frame.write(out, |_, out| isa.gather(width, ScalarType::U32)(tile.len, bytemuck::cast_slice(owners), bytes, out));
+                        frame.write(out, |_, out| {
+                            isa.gather(width, ScalarType::U32)(tile.len, bytemuck::cast_slice(owners), bytes, out)
+                        });
                     }
                     _ => frame.set_uniform(isa, out, rows.get(from, 0)),
                 }
@@ -70,7 +89,9 @@ impl<'a> Launch<'a> {
             }
             Instruction::Gather { f, buffer, indices, out } => {
                 frame.make_dense(isa, indices, tile.len);
-                frame.write(out, |frame, out| f(tile.len, frame.bytes(indices), self.data[buffer].buffer().bytes(), out));
+                frame.write(out, |frame, out| {
+                    f(tile.len, frame.bytes(indices), self.data[buffer].buffer().bytes(), out)
+                });
             }
             _ => unreachable!("only elements have neighbours"),
         }
@@ -84,7 +105,15 @@ impl<'a> Launch<'a> {
         Failure { lane, error: fault.error(&details, self.flat[value].site) }
     }
 
-    fn boundary(&self, descriptor: &Descriptor, row: Option<Reg>, is_length: bool, out: Reg, frame: &mut Frame, tile: Tile) {
+    fn boundary(
+        &self,
+        descriptor: &Descriptor,
+        row: Option<Reg>,
+        is_length: bool,
+        out: Reg,
+        frame: &mut Frame,
+        tile: Tile,
+    ) {
         let isa = self.cpu.isa;
         if let (None, Descriptor::Ragged(segments)) = (row, descriptor)
             && tile.position + tile.len <= segments.rows()
@@ -106,11 +135,15 @@ impl<'a> Launch<'a> {
     fn read_run(&self, buffer: &'a Buffer, start: Outer, out: Reg, frame: &mut Frame<'a>, rows: &Frame, tile: Tile) {
         let (shared, per_row): (usize, &[usize]) = match (start, tile.span) {
             (Outer::Root(start), _) => (self.data[start].size(), &[]),
-            (Outer::Row(start), Span::Rows(tile)) if !rows.lanes(start).uniform => (0, bytemuck::cast_slice(&rows.bytes(start)[..8 * tile.rows()])),
+            (Outer::Row(start), Span::Rows(tile)) if !rows.lanes(start).uniform => {
+                (0, bytemuck::cast_slice(&rows.bytes(start)[..8 * tile.rows()]))
+            }
             (Outer::Row(start), _) => (rows.get(start, 0).bits() as usize, &[]),
         };
         match tile.span {
-            Span::Rows(rows) if per_row.is_empty() => self.read_runs(buffer, std::iter::repeat(shared), rows, out, frame),
+            Span::Rows(rows) if per_row.is_empty() => {
+                self.read_runs(buffer, std::iter::repeat(shared), rows, out, frame)
+            }
             Span::Rows(rows) => self.read_runs(buffer, per_row.iter().copied(), rows, out, frame),
             Span::Piece(index) => self.read_from(buffer, shared.wrapping_add(index), tile.len, out, frame),
             Span::Pairs(_) => unreachable!("pairs have no index"),
@@ -126,10 +159,20 @@ impl<'a> Launch<'a> {
         }
     }
 
-    fn read_runs(&self, buffer: &'a Buffer, starts: impl Iterator<Item = usize> + Clone, rows: &RowTile, out: Reg, frame: &mut Frame<'a>) {
+    fn read_runs(
+        &self,
+        buffer: &'a Buffer,
+        starts: impl Iterator<Item = usize> + Clone,
+        rows: &RowTile,
+        out: Reg,
+        frame: &mut Frame<'a>,
+    ) {
         let (isa, width, len) = (self.cpu.isa, buffer.ty().width(), rows.elements());
         // What a lane's number lacks to be the position that it reads.
-        let shifts = starts.clone().zip(&rows.offsets()[..rows.rows()]).map(|(start, &offset)| start.wrapping_sub(offset as usize));
+        let shifts = starts
+            .clone()
+            .zip(&rows.offsets()[..rows.rows()])
+            .map(|(start, &offset)| start.wrapping_sub(offset as usize));
         let first = shifts.clone().next().unwrap_or(0);
         if shifts.clone().fold(0, |differences, shift| differences | (shift ^ first)) == 0 {
             return self.read_from(buffer, first, len, out, frame);
@@ -143,7 +186,10 @@ impl<'a> Launch<'a> {
             }
             with_scratch(|positions| {
                 with_scratch(|per_row| {
-                    bytemuck::cast_slice_mut(per_row).iter_mut().zip(shifts).for_each(|(out, shift): (&mut usize, _)| *out = shift);
+                    bytemuck::cast_slice_mut(per_row)
+                        .iter_mut()
+                        .zip(shifts)
+                        .for_each(|(out, shift): (&mut usize, _)| *out = shift);
                     isa.expand(8)(rows, per_row, positions);
                 });
                 let lanes: &mut [usize] = bytemuck::cast_slice_mut(&mut positions[..8 * len]);

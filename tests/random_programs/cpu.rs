@@ -1,0 +1,89 @@
+//! The properties of the CPU back end.
+
+use crate::agreement;
+use crate::case::{Case, Floats, columns};
+use crate::search::for_all_cases;
+use flatwork_cpu::{Cpu, Executable};
+use flatwork_segmented::simd::Isa;
+use flatwork_segmented::{Buffer, Column, Result, Value};
+use std::sync::LazyLock;
+
+/// Each with its number of threads.
+static CPUS: LazyLock<[(usize, Cpu); 4]> = LazyLock::new(|| [1, 2, 7, 64].map(|n| (n, Cpu::with_threads(n))));
+
+#[test]
+fn the_cpu_agrees_with_the_reference() {
+    for_all_cases(Floats::Exact, |case| {
+        let mut runner = Runner::new(case);
+        for isa in Isa::available() {
+            for stress in [None, Some(runner.stress())] {
+                let (threads, cpu) = &CPUS[runner.rng.usize(..3)];
+                let outcome = runner.run(cpu, isa, stress);
+                agreement::with_reference(case, &outcome).map_err(|cause| setting(cause, *threads, isa, stress))?;
+                runner.recycle(outcome);
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn the_number_of_threads_changes_no_bit() {
+    for_all_cases(Floats::Rough, |case| {
+        let mut runner = Runner::new(case);
+        let isa = runner.rng.choice(Isa::available()).expect("there is a baseline");
+        for stress in [None, Some(runner.stress())] {
+            let on_one_thread = runner.run(&CPUS[0].1, isa, stress);
+            for (threads, cpu) in &CPUS[1..] {
+                let outcome = runner.run(cpu, isa, stress);
+                agreement::to_the_bit(&outcome, &on_one_thread)
+                    .map_err(|cause| setting(cause, *threads, isa, stress))?;
+                runner.recycle(outcome);
+            }
+        }
+        Ok(())
+    });
+}
+
+/// A tile and a grain for [`Cpu::stressed`].
+type Stress = (usize, usize);
+
+fn setting(cause: String, threads: usize, isa: Isa, stress: Option<Stress>) -> String {
+    format!("{cause}\non {threads} threads with {}, stressed by (tile, grain) = {stress:?}", isa.name())
+}
+
+/// Runs one case many times, each on the buffers that the runs before it gave up.
+struct Runner<'c> {
+    case: &'c Case,
+    executable: Executable,
+    spare: Vec<Buffer<'static>>,
+    rng: fastrand::Rng,
+}
+
+impl<'c> Runner<'c> {
+    fn new(case: &'c Case) -> Self {
+        let rng = fastrand::Rng::with_seed(case.recipe.seed);
+        Self { case, executable: Executable::new(case.simplified()), spare: Vec::new(), rng }
+    }
+
+    /// Mostly tiny, but not so tiny that a large case is slow.
+    fn stress(&mut self) -> Stress {
+        let least = (self.case.trace.elements as usize / 4000).clamp(1, 64);
+        let mut up_to = |most: usize| (self.rng.usize(1..=most) >> self.rng.u8(..4)).max(least);
+        (up_to(64), up_to(128))
+    }
+
+    fn run(&mut self, cpu: &Cpu, isa: Isa, stress: Option<Stress>) -> Result<Value<'static>> {
+        let cpu = stress.into_iter().fold(cpu.clone().isa(isa), |cpu, (tile, grain)| cpu.stressed(tile, grain));
+        cpu.run(&self.executable, &self.case.inputs, &mut self.spare)
+    }
+
+    /// Gives up the buffers of a result. Some may be shared with the inputs, and must then be left alone.
+    fn recycle(&mut self, outcome: Result<Value<'static>>) {
+        self.spare.extend(outcome.iter().flat_map(columns).filter_map(|column| match column {
+            Column::Scalars(buffer) => Some(buffer.clone()),
+            Column::Tuples(..) => None,
+            Column::Rows(rows) => rows.0.buffer().cloned(),
+        }));
+    }
+}
