@@ -2,9 +2,9 @@
 
 use super::elementary::{self, Float};
 use super::isa::Target;
-use super::map::{scalar_map, vector_map, vector_test};
-use super::vector::Vector;
-use super::{Isa, MapFn};
+use super::map::{Operand, blocks_mut, scalar_map, vector_map, vector_test};
+use super::vector::{GROUP, Vector};
+use super::{Isa, Lanes, MapFn};
 use crate::{BinaryOp, ScalarType, UnaryOp};
 use bytemuck::Pod;
 use fearless_simd::prelude::*;
@@ -81,13 +81,33 @@ fn float_unary<S: Target, V: Vector<S> + SimdFloat<S, Element: Float>>(op: Unary
         UnaryOp::Floor => vector!(V, |a| a.floor()),
         UnaryOp::Ceil => vector!(V, |a| a.ceil()),
         UnaryOp::Round => vector!(V, |a| a.round()),
-        UnaryOp::Exp => vector!(V, |a| elementary::exp(a)),
+        UnaryOp::Exp => exp::<S, V>,
         UnaryOp::ExpM1 => vector!(V, |a| elementary::exp_m1(a)),
         UnaryOp::Ln => vector!(V, |a| elementary::ln(a)),
         UnaryOp::Ln1p => vector!(V, |a| elementary::ln_1p(a)),
         UnaryOp::Tanh => vector!(V, |a| elementary::tanh(a)),
         _ => scalar_unary::<V::Element>(op),
     }
+}
+
+fn exp<S: Target, V: Vector<S> + SimdFloat<S, Element: Float>>(
+    n: usize,
+    args: &[Lanes],
+    out: &mut [u8],
+) -> Option<usize> {
+    let x = Operand::new(args[0], n);
+    vectorized!(S, simd => for (block, out) in blocks_mut(out, n).iter_mut().enumerate() {
+        for (x, out) in x.block(block).chunks_exact(GROUP * V::LEN).zip(out.chunks_exact_mut(GROUP * V::LEN)) {
+            let mut group = [V::repeat(simd, 0); GROUP];
+            for (vector, lanes) in group.iter_mut().enumerate() {
+                *lanes = V::load(simd, x, vector * V::LEN);
+            }
+            for (vector, results) in elementary::exp(group).into_iter().enumerate() {
+                results.store(out, vector * V::LEN);
+            }
+        }
+    });
+    None
 }
 
 fn scalar_unary<T: Float>(op: UnaryOp) -> MapFn {

@@ -2,7 +2,8 @@
 
 use super::isa::Target;
 use super::monoid::{Monoid, attains};
-use super::vector::{Vector, lanes, lanes_mut, prefetch_ahead, to_bits, vectors};
+use super::prefetch::prefetch_ahead;
+use super::vector::{Vector, lanes, lanes_mut, to_bits, vectors};
 use super::{BLOCK, RowTile};
 use fearless_simd::prelude::*;
 
@@ -85,22 +86,56 @@ pub(super) fn reduce<S: Target, V: Vector<S>>(monoid: impl Monoid<S, V>, tile: &
     });
 }
 
-pub(super) fn expand<S: Target, V: Vector<S>>(tile: &RowTile, per_row: &[u8], out: &mut [u8]) {
+/// Writes `f` of each lane of `x`, if there is an `x`, and its row's value.
+///
+/// A store may run over into the rows that follow, which are written later. One that would pass the padding is moved
+/// back and masked.
+#[inline(always)]
+fn expand_with<S: Simd, V: Vector<S>>(
+    simd: S,
+    tile: &RowTile,
+    (x, per_row, out): (Option<&[V::Element]>, &[u8], &mut [u8]),
+    f: impl Fn(V, V) -> V,
+) {
     let (per_row, out) = (lanes::<V::Element>(per_row, tile.rows()), lanes_mut(out, tile.elements()));
-    vectorized!(S, simd => for (row, &value) in tile.offsets().windows(2).zip(per_row) {
-        let (mut at, end) = (row[0] as usize, row[1] as usize);
-        // A store may run over into the rows that follow, which are written later.
-        while at < end {
-            match out.get_mut(at..at + 2 * V::LEN) {
-                Some(out) => {
-                    V::splat(simd, value).store(out, 0);
-                    V::splat(simd, value).store(out, V::LEN);
-                }
-                None => out[at..end].fill(value),
-            }
-            at += 2 * V::LEN;
+    for (row, &value) in tile.offsets().windows(2).zip(per_row) {
+        let (mut at, end, value) = (row[0] as usize, row[1] as usize, V::splat(simd, value));
+        macro_rules! result {
+            ($x:expr, $at:expr) => {
+                f(if let Some(x) = $x { V::load(simd, x, $at) } else { value }, value)
+            };
         }
-    });
+        while at + 3 * V::LEN < end && at + 4 * V::LEN <= out.len() {
+            let (x, out) = (x.map(|x| &x[at..at + 4 * V::LEN]), &mut out[at..at + 4 * V::LEN]);
+            for vector in 0..4 {
+                result!(x, vector * V::LEN).store(out, vector * V::LEN);
+            }
+            at += 4 * V::LEN;
+        }
+        while at < end {
+            let last = out.len() - V::LEN;
+            if at <= last {
+                result!(x, at).store(out, at);
+            } else {
+                V::mask(simd, V::ALL << (at - last))
+                    .select(result!(x, last), V::load(simd, out, last))
+                    .store(out, last);
+            }
+            at += V::LEN;
+        }
+    }
+}
+
+pub(super) fn expand<S: Target, V: Vector<S>>(tile: &RowTile, per_row: &[u8], out: &mut [u8]) {
+    vectorized!(S, simd => expand_with(simd, tile, (None, per_row, out), #[inline(always)] |_, value: V| value));
+}
+
+pub(super) fn map_with_row<S: Target, V: Vector<S>>(
+    tile: &RowTile,
+    (x, per_row, out): (&[u8], &[u8], &mut [u8]),
+    f: impl Fn(V, V) -> V,
+) {
+    vectorized!(S, simd => expand_with(simd, tile, (Some(lanes(x, tile.elements())), per_row, out), f));
 }
 
 /// The position at which the lanes `start..end` of `x` first attain their `extreme`, or zero if there are none.

@@ -1,6 +1,6 @@
 //! Exponentials and logarithms of vectors, over the whole range of `f32` and `f64`.
 
-use super::vector::{Vector, from_bits};
+use super::vector::{GROUP, Vector, from_bits};
 use bytemuck::Pod;
 use fearless_simd::prelude::*;
 use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
@@ -128,35 +128,50 @@ const LN_SERIES: [f64; 10] = {
 /// The integer `n` and the small `r` for which x = n ln 2 + r.
 #[inline(always)]
 fn split_by_ln_2<S: Simd, V: Floats<S>>(x: V) -> (V, V) {
-    let (rounder, (high, low)) = (x.constant(V::ROUNDER), V::Element::LN_2);
-    let n = x.mul_add(x.constant(LOG2_E), rounder) - rounder;
+    let (n, (high, low)) = (nearest_power(x) - x.constant(V::ROUNDER), V::Element::LN_2);
     (n, n.mul_add(x.constant(-low), n.mul_add(x.constant(-high), x)))
 }
 
-/// x 2ⁿ, where 2ⁿ itself may be out of range.
+/// The `n` of [`split_by_ln_2`], in the low bits.
 #[inline(always)]
-fn scale<S: Simd, V: Floats<S>>(x: V, n: V) -> V {
-    #[cfg(target_arch = "x86_64")]
-    if const { S::u8s::LEN == 64 } {
-        use super::vector::{from_register, register};
-        use std::arch::x86_64::{_mm512_scalef_pd, _mm512_scalef_ps};
-        // SAFETY: native vectors of 64 bytes prove AVX-512.
-        return unsafe {
-            match const { V::WIDTH } {
-                4 => from_register(x.token(), _mm512_scalef_ps(register(x), register(n))),
-                _ => from_register(x.token(), _mm512_scalef_pd(register(x), register(n))),
-            }
-        };
-    }
-    let rounder = x.constant(V::ROUNDER + f64::from(V::Element::BIAS));
-    let half = n.mul_add(x.constant(0.5), rounder) - rounder;
-    x * half.power_of_two() * (n - half).power_of_two()
+fn nearest_power<S: Simd, V: Floats<S>>(x: V) -> V {
+    x.mul_add(x.constant(LOG2_E), x.constant(V::ROUNDER))
 }
 
+/// The vectors take each step together, because the steps of one are a long chain.
 #[inline(always)]
-pub(super) fn exp<S: Simd, V: Floats<S>>(x: V) -> V {
+pub(super) fn exp<S: Simd, V: Floats<S>>(mut x: [V; GROUP]) -> [V; GROUP] {
+    let mut normal = V::Mask::splat(x[0].token(), true);
+    for x in x {
+        normal &= x.abs().simd_lt(x.constant(f64::from(V::Element::BIAS - 2) / LOG2_E));
+    }
+    if !normal.all_true() {
+        for x in &mut x {
+            *x = exp_of_any(*x);
+        }
+        return x;
+    }
+    let (mut r, mut sums) = (x, [x[0].constant(EXP_SERIES[V::Element::EXP_TERMS]); GROUP]);
+    for r in &mut r {
+        *r = split_by_ln_2(*r).1;
+    }
+    for power in (0..V::Element::EXP_TERMS).rev() {
+        for vector in 0..GROUP {
+            sums[vector] = sums[vector].mul_add(r[vector], r[vector].constant(EXP_SERIES[power]));
+        }
+    }
+    for vector in 0..GROUP {
+        x[vector] = V::from_bits(sums[vector].to_bits() + (nearest_power(x[vector]).to_bits() << V::Element::FRACTION));
+    }
+    x
+}
+
+/// Gives the same bits as [`exp`] where the result is normal, and scales in two steps where it is not.
+#[inline(always)]
+fn exp_of_any<S: Simd, V: Floats<S>>(x: V) -> V {
     let (n, r) = split_by_ln_2(x.limit(V::Element::EXP_RANGE));
-    scale(r.polynomial(&EXP_SERIES[..=V::Element::EXP_TERMS]), n)
+    let half = n.mul_add(x.constant(0.5), x.constant(V::ROUNDER)) - x.constant(V::ROUNDER);
+    r.polynomial(&EXP_SERIES[..=V::Element::EXP_TERMS]) * half.power_of_two() * (n - half).power_of_two()
 }
 
 #[inline(always)]

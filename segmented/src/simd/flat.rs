@@ -17,8 +17,9 @@ use super::generate::lane_numbers;
 use super::isa::Target;
 use super::map::{blocks_mut, truths};
 use super::monoid::{Monoid, attains};
-use super::tile::Aligned;
-use super::vector::{Vector, lanes, prefetch_ahead, vectors};
+use super::prefetch::prefetch_ahead;
+use super::tile::Packed;
+use super::vector::{GROUP, Vector, lanes, vectors};
 use super::{BLOCK, MAX_TILE, RowTile};
 use fearless_simd::prelude::*;
 
@@ -27,29 +28,27 @@ const BLOCKS: usize = MAX_TILE / BLOCK;
 const STEPS: usize = 5;
 
 /// The shape of a tile, as a word of bits for each block.
+#[repr(align(64))]
 pub(super) struct Flags {
-    /// Whether they describe the tile's present rows.
-    pub fresh: bool,
-    /// For each step `k`, the lanes that are in the same row as the lane `2^k` before. Word 0 is before the tile.
-    joins: [[u64; 1 + BLOCKS + 1]; STEPS],
+    /// For each step `k`, the lanes that are in the same row as the lane `2^k` before.
+    joins: [[u64; BLOCKS]; STEPS],
     /// The lanes at which a row ends.
     ends: [u64; BLOCKS],
     /// The rows that are not empty.
     occupied: [u64; BLOCKS],
-    /// A byte for each lane, all zero between calls. Its size lets a mask stand in for a check of the bounds.
-    marks: Aligned<[u8; 2 * MAX_TILE]>,
 }
+
+/// A block that rows of no lanes mark, then a byte for each lane, zero between uses.
+/// Any `u16` is within its bounds, so no index is checked.
+pub(super) type Marks = [u8; BLOCK + (1 << 16)];
 
 impl Flags {
     /// Enough for a scan of one row.
-    pub const ONE_ROW: Self =
-        Self { fresh: false, joins: [[u64::MAX; _]; _], ends: [0; _], occupied: [0; _], marks: Aligned([0; _]) };
+    pub const ONE_ROW: Self = Self { joins: [[u64::MAX; _]; _], ends: [0; _], occupied: [0; _] };
 
-    pub fn describe<S: Target>(&mut self, tile: &RowTile) {
-        let (offsets, blocks) = (tile.padded_offsets(), tile.elements().div_ceil(BLOCK).min(BLOCKS));
-        self.fresh = true;
+    pub fn describe<S: Target>(&mut self, tile: &RowTile, marks: &mut Marks) {
+        let (offsets, blocks) = (tile.padded_offsets(), tile.elements().div_ceil(BLOCK));
         vectorized!(S, simd => {
-            // Setting bytes needs no read, so unlike setting bits it does not make each row wait for the last.
             for (block, occupied) in self.occupied[..offsets.len() / BLOCK].iter_mut().enumerate() {
                 let offsets = &offsets[block * BLOCK..][..=BLOCK];
                 let mut empty = 0;
@@ -58,36 +57,28 @@ impl Flags {
                     empty |= starts.simd_eq(ends).to_bitmask() << at;
                 }
                 *occupied = !empty;
+                // Setting a byte needs no read, so unlike setting a bit it does not wait for the row before.
                 for &end in &offsets[1..] {
-                    self.marks.0[end as usize % (2 * MAX_TILE)] = 1;
+                    marks[BLOCK - 1 + usize::from(end as u16)] = 1;
                 }
             }
-            self.marks.0[0] = 1;
-            for (joins, marks) in self.joins[0][1..].iter_mut().zip(&mut self.marks.0.as_chunks_mut().0[..=blocks]) {
-                *joins = !truths(simd, marks);
+            for (marks, ends) in marks.as_chunks_mut().0[1..=blocks].iter_mut().zip(&mut self.ends) {
+                *ends = truths(simd, marks);
                 *marks = [0; BLOCK];
             }
-            for block in 0..blocks {
-                self.ends[block] = !(self.joins[0][block + 1] >> 1 | self.joins[0][block + 2] << 63);
-            }
-            for step in 1..STEPS {
-                let by = 1 << (step - 1);
-                for block in 0..blocks {
-                    let (before, joins) = (self.joins[step - 1][block], self.joins[step - 1][block + 1]);
-                    self.joins[step][block + 1] = joins & (joins << by | before >> (64 - by));
+            // The bits of all blocks are one long number, which each step shifts.
+            let mut before = [S::u64s::splat(simd, 0); STEPS];
+            for block in (0..blocks).step_by(S::u64s::LEN) {
+                let mut joins = !S::u64s::load(simd, &self.ends, block);
+                for step in 0..STEPS {
+                    let by = (1u32 << step).div_ceil(2);
+                    let carried = joins.after::<1>(std::mem::replace(&mut before[step], joins));
+                    let earlier = joins << by | carried >> (u64::BITS - by);
+                    joins = if step == 0 { earlier } else { joins & earlier };
+                    joins.store(&mut self.joins[step], block);
                 }
             }
         });
-    }
-}
-
-/// The bits of `word` for the vector at lane `at`. Loading just those is cheaper than shifting.
-#[inline(always)]
-fn bits<S: Simd, V: Vector<S>>(word: &u64, at: usize) -> u64 {
-    let bytes: &[u8; 8] = bytemuck::cast_ref(word);
-    match V::LEN {
-        16 => u16::from_le_bytes([bytes[at / 8], bytes[at / 8 + 1]]).into(),
-        _ => u64::from(bytes[at / 8] >> (at % 8)) & V::ALL,
     }
 }
 
@@ -101,36 +92,53 @@ fn scan_with<S: Simd, V: Vector<S>>(
     mut emit: impl FnMut(usize, usize, V),
 ) {
     assert!(x.len() <= MAX_TILE);
-    let mut windows = [monoid.identity(simd); STEPS];
+    let mut last_windows = [monoid.identity(simd); STEPS];
     let mut scanned = monoid.identity(simd);
     for (block, x) in x.as_chunks::<BLOCK>().0.iter().enumerate() {
         prefetch_ahead(x);
-        for at in vectors::<S, V>() {
-            let mut window = monoid.encode(V::load(simd, x, at));
-            macro_rules! join {
-                ($step:expr, $earlier:expr) => {{
-                    let joins = V::mask(simd, bits::<S, V>(&flags.joins[$step][block + 1], at));
-                    joins.select(monoid.combine(window, $earlier), window)
-                }};
+        // Several vectors take each step together, because the steps of one are a long chain.
+        for group in 0..BLOCK / (GROUP * V::LEN) {
+            let at = |vector: usize| (group * GROUP + vector) * V::LEN;
+            let mut windows = [scanned; GROUP];
+            for (vector, window) in windows.iter_mut().enumerate() {
+                *window = monoid.encode(V::load(simd, x, at(vector)));
             }
             macro_rules! steps {
                 ($($step:literal)*) => {$(if const { 1 << $step < V::LEN } {
-                    let before = std::mem::replace(&mut windows[$step], window);
-                    window = join!($step, window.after::<{ 1 << $step }>(before));
+                    let mut earlier = windows;
+                    for earlier in &mut earlier {
+                        *earlier = earlier.after::<{ 1 << $step }>(std::mem::replace(&mut last_windows[$step], *earlier));
+                    }
+                    for (vector, window) in windows.iter_mut().enumerate() {
+                        *window = V::blend(&flags.joins[$step][block], at(vector), monoid.combine(*window, earlier[vector]), *window);
+                    }
                 })*};
             }
             steps!(0 1 2 3);
-            scanned = join!(V::LEN.ilog2() as usize, scanned);
-            emit(block, at, scanned);
+            for (vector, window) in windows.into_iter().enumerate() {
+                scanned = V::blend(
+                    &flags.joins[V::LEN.ilog2() as usize][block],
+                    at(vector),
+                    monoid.combine(window, scanned),
+                    window,
+                );
+                emit(block, at(vector), scanned);
+            }
         }
     }
 }
 
 /// Appends the lanes of `x` whose bits are set in `keep`.
 #[inline(always)]
-fn pack<S: Simd, V: Vector<S>>(x: V, keep: u64, packed: &mut [V::Element], count: &mut usize) {
-    x.compress(V::Mask::from_bitmask(x.token(), keep)).store(packed, *count);
+fn pack<S: Simd, V: Vector<S>>(x: V, keep: u64, packed: &mut Packed<V::Element>, count: &mut usize) {
+    x.squeeze(keep).store(packed, within_tile(*count));
     *count += keep.count_ones() as usize;
+}
+
+/// No count of rows passes the tile. Saying so is cheaper than the check of the bounds that it removes.
+#[inline(always)]
+fn within_tile(count: usize) -> usize {
+    count % (2 * MAX_TILE)
 }
 
 /// Gives `emit` the packed values of each vector of rows, with the mask of those that have one, and its first row.
@@ -138,14 +146,18 @@ fn pack<S: Simd, V: Vector<S>>(x: V, keep: u64, packed: &mut [V::Element], count
 fn unpack<S: Simd, V: Vector<S>>(
     simd: S,
     occupied: &[u64],
-    packed: &[V::Element],
+    packed: &Packed<V::Element>,
     mut emit: impl FnMut(usize, V::Mask, V),
 ) {
     let mut count = 0;
     for (block, occupied) in occupied.iter().enumerate() {
         for at in vectors::<S, V>() {
-            let occupied = bits::<S, V>(occupied, at);
-            emit(block * BLOCK + at, V::mask(simd, occupied), V::load(simd, packed, count).stretch(occupied));
+            let occupied = V::bits(occupied, at);
+            emit(
+                block * BLOCK + at,
+                V::mask(simd, occupied),
+                V::load(simd, packed, within_tile(count)).stretch(occupied),
+            );
             count += occupied.count_ones() as usize;
         }
     }
@@ -163,14 +175,14 @@ fn expand_with<S: Simd, V: Vector<S>>(
     let (packed, mut count) = (&mut *tile.packed(), 0);
     for (per_row, occupied) in lanes(per_row, tile.rows()).as_chunks::<BLOCK>().0.iter().zip(&flags.occupied) {
         for at in vectors::<S, V>() {
-            pack(V::load(simd, per_row, at), bits::<S, V>(occupied, at), packed, &mut count);
+            pack(V::load(simd, per_row, at), V::bits(occupied, at), packed, &mut count);
         }
     }
     let mut row = 0;
     for (block, ends) in flags.ends[..tile.elements().div_ceil(BLOCK)].iter().enumerate() {
         for at in vectors::<S, V>() {
-            let ends = bits::<S, V>(ends, at);
-            emit(block, at, V::load(simd, packed, row).stretch(ends));
+            let ends = V::bits(ends, at);
+            emit(block, at, V::load(simd, packed, within_tile(row)).stretch(ends));
             row += ends.count_ones() as usize;
         }
     }
@@ -197,7 +209,7 @@ pub(super) fn reduce<S: Target, V: Vector<S>>(monoid: impl Monoid<S, V>, tile: &
     vectorized!(S, simd => {
         let mut count = 0;
         scan_with(simd, monoid, flags, x, #[inline(always)] |block, at, scanned| {
-            pack(scanned, bits::<S, V>(&flags.ends[block], at), packed, &mut count);
+            pack(scanned, V::bits(&flags.ends[block], at), packed, &mut count);
         });
         unpack::<S, V>(simd, &flags.occupied[..out.len()], packed, #[inline(always)] |row, occupied, results| {
             monoid.decode(occupied.select(results, monoid.identity(simd))).store(&mut out[row / BLOCK], row % BLOCK);
@@ -209,6 +221,18 @@ pub(super) fn expand<S: Target, V: Vector<S>>(tile: &RowTile, per_row: &[u8], ou
     let (flags, out) = (&*tile.flags::<S>(), blocks_mut(out, tile.elements()));
     vectorized!(S, simd => expand_with(simd, tile, flags, per_row, #[inline(always)] |block, at, values: V| {
         values.store(&mut out[block], at);
+    }));
+}
+
+pub(super) fn map_with_row<S: Target, V: Vector<S>>(
+    tile: &RowTile,
+    (x, per_row, out): (&[u8], &[u8], &mut [u8]),
+    f: impl Fn(V, V) -> V,
+) {
+    let (flags, n) = (&*tile.flags::<S>(), tile.elements());
+    let (x, out) = (lanes(x, n).as_chunks::<BLOCK>().0, blocks_mut(out, n));
+    vectorized!(S, simd => expand_with(simd, tile, flags, per_row, #[inline(always)] |block, at, values| {
+        f(V::load(simd, &x[block], at), values).store(&mut out[block], at);
     }));
 }
 
@@ -236,7 +260,7 @@ fn first_in_each_row<S: Target>(tile: &RowTile, flags: &Flags, candidates: &[u64
     let (packed, offsets, out) = (&mut *tile.packed(), tile.padded_offsets(), blocks_mut::<u64>(out, tile.rows()));
     vectorized!(S, simd => {
         let (mut count, mut borrow, mut numbers) = (0, false, lane_numbers::<S, S::u32s>(simd));
-        for (&candidates, joins) in candidates.iter().zip(&flags.joins[0][1..]) {
+        for (&candidates, joins) in candidates.iter().zip(&flags.joins[0]) {
             // Subtracting the bit at which a row starts borrows from its first candidate, and so clears it.
             let others;
             (others, borrow) = candidates.borrowing_sub(!joins, borrow);

@@ -2,9 +2,12 @@
 
 use super::isa::Target;
 use super::map::{Operand, blocks_mut, first_failure};
-use super::vector::{Vector, from_bits, lanes, prefetch_ahead, vectors};
-use super::{BLOCK, GatherFn, Isa, Lanes, MapFn};
-use crate::ScalarType;
+use super::prefetch::{NEAR, prefetch_past};
+use super::vector::{Vector, from_bits, lanes, vectors};
+#[cfg(target_arch = "x86_64")]
+use super::x86;
+use super::{BLOCK, CheckedGatherFn, GatherFn, GatherWithFn, Isa, Lanes, MapFn};
+use crate::{BinaryOp, ScalarType};
 use bytemuck::Pod;
 use fearless_simd::prelude::*;
 
@@ -23,12 +26,22 @@ impl Isa {
 
     /// Reads scalars of `width` bytes at indices of 32 or 64 bits. An index that is out of range gives zero.
     pub fn gather(self, width: usize, index: ScalarType) -> GatherFn {
-        match width {
-            1 => gather_of::<u8>(index),
-            4 => gather_of::<u32>(index),
-            8 => gather_of::<u64>(index),
-            _ => panic!("no scalar has {width} bytes"),
-        }
+        with_target!(self, S => gathers::<S>(width, index).total)
+    }
+
+    /// [`gather`](Self::gather) fused with [`bounds`](Self::bounds) on the length of the source. It writes every lane.
+    pub fn checked_gather(self, width: usize, index: ScalarType) -> CheckedGatherFn {
+        with_target!(self, S => gathers::<S>(width, index).checked)
+    }
+
+    /// [`checked_gather`](Self::checked_gather) fused with a [`binary`](Self::binary) operation, so that both operands
+    /// stream from memory while it waits for the source. There is one only for `Mul` of floats.
+    pub fn gather_with(self, op: BinaryOp, ty: ScalarType, index: ScalarType) -> Option<GatherWithFn> {
+        with_target!(self, S => match (op, ty) {
+            (BinaryOp::Mul, ScalarType::F32) => Some(products::<S, <S as Simd>::f32s>(index)),
+            (BinaryOp::Mul, ScalarType::F64) => Some(products::<S, <S as Simd>::f64s>(index)),
+            _ => None,
+        })
     }
 }
 
@@ -65,23 +78,120 @@ fn out_of_bounds<I: Copy + Into<u64>>(indices: &[I; BLOCK], lengths: &[u64; BLOC
     (0..BLOCK).fold(0, |bits, lane| bits | u64::from(indices[lane].into() >= lengths[lane].min(reach)) << lane)
 }
 
-fn gather_of<T: Pod>(index: ScalarType) -> GatherFn {
-    match index {
-        ScalarType::I32 => |n, indices, source, out| {
-            gather::<T, u32>(n, indices, &source[..source.len().min(size_of::<T>() << 31)], out);
-        },
-        ScalarType::U32 => gather::<T, u32>,
-        ScalarType::I64 | ScalarType::U64 => gather::<T, u64>,
-        _ => panic!("a gather does not take indices of {index}"),
+struct Gathers {
+    total: GatherFn,
+    checked: CheckedGatherFn,
+}
+
+/// Calls `$make!` with the unsigned type of `$index`, and the most scalars that such an index reaches.
+macro_rules! with_index {
+    ($index:expr, $make:ident) => {
+        match $index {
+            ScalarType::I32 => $make!(u32, 1 << 31),
+            ScalarType::U32 => $make!(u32, usize::MAX),
+            ScalarType::I64 | ScalarType::U64 => $make!(u64, usize::MAX),
+            other => panic!("a gather does not take indices of {other}"),
+        }
+    };
+}
+
+fn gathers<S: Target>(width: usize, index: ScalarType) -> Gathers {
+    fn of<S: Target, V: Vector<S>>(index: ScalarType) -> Gathers {
+        macro_rules! make {
+            ($I:ty, $reach:expr) => {
+                Gathers {
+                    total: |n, indices, source, out| _ = gather::<S, V, $I>(n, indices, reached(source, $reach), out),
+                    checked: |n, indices, source, out| gather::<S, V, $I>(n, indices, reached(source, $reach), out),
+                }
+            };
+        }
+        with_index!(index, make)
+    }
+    match width {
+        1 => of::<S, S::u8s>(index),
+        4 => of::<S, S::u32s>(index),
+        8 => of::<S, S::u64s>(index),
+        _ => panic!("no scalar has {width} bytes"),
     }
 }
 
-fn gather<T: Pod, I: Pod + Into<u64>>(n: usize, indices: &[u8], source: &[u8], out: &mut [u8]) {
+fn products<S: Target, V: Vector<S>>(index: ScalarType) -> GatherWithFn {
+    macro_rules! make {
+        ($I:ty, $reach:expr) => {
+            |n, indices, source, factors, out| product::<S, V, $I>(n, indices, reached(source, $reach), factors, out)
+        };
+    }
+    with_index!(index, make)
+}
+
+fn reached<T: Pod>(source: &[u8], reach: usize) -> &[T] {
+    // An empty source need not be aligned.
     let source: &[T] = if source.is_empty() { &[] } else { bytemuck::cast_slice(source) };
-    for (out, indices) in blocks_mut::<T>(out, n).iter_mut().zip(lanes::<I>(indices, n).as_chunks::<BLOCK>().0) {
-        prefetch_ahead(indices);
-        for (out, &index) in out.iter_mut().zip(indices) {
-            *out = source.get(index.into() as usize).copied().unwrap_or(T::zeroed());
+    &source[..source.len().min(reach)]
+}
+
+#[inline(never)]
+fn gather<S: Target, V: Vector<S>, I: Pod + Into<u64>>(
+    n: usize,
+    indices: &[u8],
+    source: &[V::Element],
+    out: &mut [u8],
+) -> Option<usize> {
+    vectorized!(S, simd => gather_map::<S, V, I>(simd, (n, indices, source, out), #[inline(always)] |_, _, x| x))
+}
+
+#[inline(never)]
+fn product<S: Target, V: Vector<S>, I: Pod + Into<u64>>(
+    n: usize,
+    indices: &[u8],
+    source: &[V::Element],
+    factors: Lanes,
+    out: &mut [u8],
+) -> Option<usize> {
+    let factors = Operand::new(factors, n);
+    vectorized!(S, simd => gather_map::<S, V, I>(simd, (n, indices, source, out), #[inline(always)] |block, at, x| {
+        let factors = &factors.block(block)[at..at + V::LEN];
+        prefetch_past(factors, NEAR);
+        x * V::load(simd, factors, 0)
+    }))
+}
+
+/// Writes `f` of each gathered vector, which it gives with its block and its first lane in that.
+#[inline(always)]
+fn gather_map<S: Simd, V: Vector<S>, I: Pod + Into<u64>>(
+    simd: S,
+    (n, indices, source, out): (usize, &[u8], &[V::Element], &mut [u8]),
+    f: impl Fn(usize, usize, V) -> V,
+) -> Option<usize> {
+    let (indices, mut failure) = (lanes::<I>(indices, n).as_chunks::<BLOCK>().0, None);
+    for (block, (out, indices)) in blocks_mut(out, n).iter_mut().zip(indices).enumerate() {
+        prefetch_past(indices, NEAR);
+        let mut failures = 0;
+        for at in vectors::<S, V>() {
+            let (values, failed) = read(simd, source, &indices[at..at + V::LEN]);
+            f(block, at, values).store(out, at);
+            failures |= failed << at;
+        }
+        if failures != 0 {
+            failure = failure.or(first_failure(n, block, failures));
         }
     }
+    failure
+}
+
+/// `source` at a vector's worth of `indices`, or zero where they are out of range, and a bit for each of those.
+#[inline(always)]
+fn read<S: Simd, V: Vector<S>, I: Pod + Into<u64>>(simd: S, source: &[V::Element], indices: &[I]) -> (V, u64) {
+    #[cfg(target_arch = "x86_64")]
+    if const { S::u8s::LEN > 16 && V::WIDTH > 1 } && (V::WIDTH == 8 || source.len() <= x86::GATHER_REACH) {
+        return x86::gather(simd, source, indices);
+    }
+    let (mut values, mut failures) = (V::repeat(simd, 0), 0);
+    for (lane, &index) in indices.iter().enumerate() {
+        match source.get(index.into() as usize) {
+            Some(&value) => values[lane] = value,
+            None => failures |= 1 << lane,
+        }
+    }
+    (values, failures)
 }

@@ -35,13 +35,16 @@ mod gather;
 mod generate;
 mod map;
 mod monoid;
+mod prefetch;
 mod rows;
 mod tile;
 mod vector;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 pub use isa::Isa;
+pub use prefetch::prefetch;
 pub use tile::RowTile;
-pub use vector::prefetch;
 
 /// The most lanes in a tile, and the most rows.
 pub const MAX_TILE: usize = 4096;
@@ -71,3 +74,9 @@ pub type MapFn = fn(n: usize, args: &[Lanes], out: &mut [u8]) -> Option<usize>;
 pub type GatherFn = fn(n: usize, indices: &[u8], source: &[u8], out: &mut [u8]);
 /// An operation on a tile of whole rows.
 pub type RowsFn = fn(tile: &RowTile, x: &[u8], out: &mut [u8]);
+/// An operation on each lane of `x` and the value of its row.
+pub type ExpandWithFn = fn(tile: &RowTile, x: &[u8], per_row: &[u8], out: &mut [u8]);
+/// A [`GatherFn`] that returns the first lane whose index is out of range.
+pub type CheckedGatherFn = fn(n: usize, indices: &[u8], source: &[u8], out: &mut [u8]) -> Option<usize>;
+/// A [`CheckedGatherFn`] that combines each value with a lane of `other`.
+pub type GatherWithFn = fn(n: usize, indices: &[u8], source: &[u8], other: Lanes, out: &mut [u8]) -> Option<usize>;

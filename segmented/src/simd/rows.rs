@@ -5,9 +5,9 @@ use super::isa::Target;
 use super::monoid::{self, Extreme, Monoid};
 use super::tile::Schedule;
 use super::vector::{Vector, lanes, lanes_mut};
-use super::{Isa, MAX_TILE, RowTile, RowsFn, by_row};
-use crate::{Reduction, ScalarType};
-use fearless_simd::Simd;
+use super::{ExpandWithFn, Isa, MAX_TILE, RowTile, RowsFn, by_row};
+use crate::{BinaryOp, Reduction, ScalarType};
+use fearless_simd::{Simd, SimdFloat};
 
 impl Isa {
     /// Reduces each row of a tile. An empty row gives the [identity](Reduction::identity), and integers wrap.
@@ -40,6 +40,16 @@ impl Isa {
             4 => expand::<S, <S as Simd>::u32s>,
             8 => expand::<S, <S as Simd>::u64s>,
             _ => panic!("no scalar has {width} bytes"),
+        })
+    }
+
+    /// [`expand`](Self::expand) fused with the [`binary`](Self::binary) operation that takes it as second operand.
+    /// There is one only for `Add`, `Sub`, `Mul` and `Div` of floats.
+    pub fn expand_with(self, op: BinaryOp, ty: ScalarType) -> Option<ExpandWithFn> {
+        with_target!(self, S => match ty {
+            ScalarType::F32 => expand_with::<S, <S as Simd>::f32s>(op),
+            ScalarType::F64 => expand_with::<S, <S as Simd>::f64s>(op),
+            _ => None,
         })
     }
 
@@ -183,6 +193,24 @@ fn expand<S: Target, V: Vector<S>>(tile: &RowTile, per_row: &[u8], out: &mut [u8
     match tile.schedule {
         Schedule::Flat => flat::expand::<S, V>(tile, per_row, out),
         Schedule::ByRow => by_row::expand::<S, V>(tile, per_row, out),
+    }
+}
+
+fn expand_with<S: Target, V: Vector<S> + SimdFloat<S>>(op: BinaryOp) -> Option<ExpandWithFn> {
+    macro_rules! of {
+        ($op:tt) => {
+            Some(|tile, x, per_row, out| match tile.schedule {
+                Schedule::Flat => flat::map_with_row::<S, V>(tile, (x, per_row, out), #[inline(always)] |a, b| a $op b),
+                Schedule::ByRow => by_row::map_with_row::<S, V>(tile, (x, per_row, out), #[inline(always)] |a, b| a $op b),
+            })
+        };
+    }
+    match op {
+        BinaryOp::Add => of!(+),
+        BinaryOp::Sub => of!(-),
+        BinaryOp::Mul => of!(*),
+        BinaryOp::Div => of!(/),
+        _ => None,
     }
 }
 

@@ -1,11 +1,14 @@
 //! Tiles of whole rows: where they end, and which schedule suits them.
 
-use super::flat::Flags;
+use super::flat::{Flags, Marks};
+use super::generate::lane_numbers;
 use super::isa::Target;
-use super::vector::prefetch_ahead;
+use super::prefetch::prefetch_past;
+use super::vector::{Vector, vectors};
 use super::{BLOCK, Isa, MAX_TILE, padded};
 use crate::{Offsets, Segments};
-use std::cell::{Ref, RefCell, RefMut};
+use fearless_simd::prelude::*;
+use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::ops::Range;
 
 /// A run of whole rows, and the scratch space of the primitives that work on it. Make one and cut it again and again.
@@ -16,11 +19,16 @@ pub struct RowTile {
     offsets: Box<Aligned<[u32; MAX_TILE + BLOCK]>>,
     /// Made by the first primitive that needs them.
     flags: RefCell<Box<Flags>>,
-    packed: RefCell<Box<Aligned<[u64; MAX_TILE + 2 * BLOCK]>>>,
+    flags_are_stale: Cell<bool>,
+    marks: RefCell<Box<Aligned<Marks>>>,
+    packed: RefCell<Box<Aligned<Packed<u64>>>>,
 }
 
+/// Room for a value for each row that is not empty.
+pub(super) type Packed<T> = [T; 2 * MAX_TILE + BLOCK];
+
 #[repr(align(64))]
-pub(super) struct Aligned<T>(pub T);
+struct Aligned<T>(T);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Schedule {
@@ -37,6 +45,8 @@ impl Default for RowTile {
             schedule: Schedule::ByRow,
             offsets: Box::new(Aligned([0; _])),
             flags: RefCell::new(Box::new(Flags::ONE_ROW)),
+            flags_are_stale: Cell::new(true),
+            marks: RefCell::new(Box::new(Aligned([0; _]))),
             packed: RefCell::new(Box::new(Aligned([0; _]))),
         }
     }
@@ -85,73 +95,92 @@ impl RowTile {
     }
 
     pub(super) fn flags<S: Target>(&self) -> Ref<'_, Flags> {
-        if !self.flags.borrow().fresh {
-            self.flags.borrow_mut().describe::<S>(self);
+        if self.flags_are_stale.replace(false) {
+            self.flags.borrow_mut().describe::<S>(self, &mut self.marks.borrow_mut().0);
         }
         Ref::map(self.flags.borrow(), |flags| &**flags)
     }
 
-    /// Room for a value for each row that is not empty.
-    pub(super) fn packed<T: bytemuck::Pod>(&self) -> RefMut<'_, [T]> {
-        RefMut::map(self.packed.borrow_mut(), |packed| bytemuck::cast_slice_mut(&mut packed.0))
+    pub(super) fn packed<T: bytemuck::Pod>(&self) -> RefMut<'_, Packed<T>> {
+        RefMut::map(self.packed.borrow_mut(), |packed| {
+            bytemuck::cast_slice_mut(&mut packed.0).first_chunk_mut().expect("no scalar is wider than a `u64`")
+        })
     }
 
     fn cut_for<S: Target>(&mut self, offsets: Offsets, rows: Range<usize>, max_elements: usize) {
-        self.flags.get_mut().fresh = false;
-        vectorized!(S, _ => {
-            let local = &mut self.offsets.0;
+        self.flags_are_stale.set(true);
+        vectorized!(S, simd => {
+            let (local, limit) = (&mut self.offsets.0, max_elements as u32);
             self.rows = match offsets {
                 Offsets::Regular { width, .. } => {
                     let rows = rows.len().min(max_elements.checked_div(width).unwrap_or(MAX_TILE));
-                    for (row, offset) in local[..=rows].iter_mut().enumerate() {
-                        *offset = (row as u32).wrapping_mul(width as u32);
+                    for at in (0..=rows).step_by(S::u32s::LEN) {
+                        ((lane_numbers::<S, S::u32s>(simd) + at as u32) * width as u32).store(local, at);
                     }
                     rows
                 }
-                Offsets::U32(offsets) => load(&offsets[rows.start..=rows.end], max_elements, local),
-                Offsets::U64(offsets) => load(&offsets[rows.start..=rows.end], max_elements, local),
+                Offsets::U32(offsets) => load(simd, &offsets[rows.start..=rows.end], limit, local, #[inline(always)] |lanes, first| {
+                    S::u32s::load(simd, lanes, 0) - first
+                }),
+                Offsets::U64(offsets) => load(simd, &offsets[rows.start..=rows.end], limit, local, #[inline(always)] |lanes, first| {
+                    let low = S::u64s::load(simd, lanes, 0) - first;
+                    low.saturating_narrow(S::u64s::load(simd, lanes, S::u64s::LEN) - first)
+                }),
             };
             let elements = local[self.rows];
             local[self.rows..][..BLOCK].fill(elements);
-            self.schedule = Schedule::of(self.offsets());
+            self.schedule = self.cheaper_schedule(simd);
         });
     }
-}
 
-/// Copies the offsets of the rows that fit, less the first, and counts those rows.
-#[inline(always)]
-fn load<T: Copy + Into<u64>>(offsets: &[T], max_elements: usize, local: &mut [u32]) -> usize {
-    let first = offsets[0].into();
-    let limit = first.saturating_add(max_elements as u64);
-    // A search by halves would wait for memory at each step. This walk is a stream.
-    let mut rows = 0;
-    while let Some(block) = offsets.get(rows..=rows + BLOCK)
-        && block[BLOCK].into() <= limit
-    {
-        prefetch_ahead(&block[..BLOCK]);
-        rows += BLOCK;
-    }
-    rows += offsets[rows + 1..offsets.len().min(rows + BLOCK)].partition_point(|&end| end.into() <= limit);
-    for (local, &offset) in local.iter_mut().zip(&offsets[..=rows]) {
-        *local = (offset.into() as u32).wrapping_sub(first as u32);
-    }
-    rows
-}
-
-impl Schedule {
     /// Compares rough costs, in units of what the flat schedule spends on one lane.
     #[inline(always)]
-    fn of(offsets: &[u32]) -> Self {
+    fn cheaper_schedule<S: Simd>(&self, simd: S) -> Schedule {
         const ROW: usize = 16;
         /// A row that is unlike the one before makes the processor mispredict the end of its loop.
         const SURPRISE: usize = 64;
-        let rows = offsets.len() - 1;
-        let Some(spare) = (offsets[rows] as usize).checked_sub(rows * ROW) else { return Self::Flat };
-        let mut surprises = 0u32;
-        for row in 1..rows {
-            let (before, start, end) = (offsets[row - 1], offsets[row], offsets[row + 1]);
-            surprises += u32::from(end.wrapping_sub(start) != start.wrapping_sub(before));
+        let Some(spare) = self.elements().checked_sub(self.rows * ROW) else { return Schedule::Flat };
+        let (offsets, mut before, mut surprises) = (self.padded_offsets(), S::u32s::splat(simd, 0), 0);
+        for at in (0..self.rows).step_by(S::u32s::LEN) {
+            let lengths = S::u32s::load(simd, offsets, at + 1) - S::u32s::load(simd, offsets, at);
+            surprises += lengths.simd_ne(lengths.after::<1>(before)).to_bitmask().count_ones() as usize;
+            before = lengths;
         }
-        if surprises as usize * SURPRISE <= spare { Self::ByRow } else { Self::Flat }
+        // The first row, and the padding after the last, would count whatever the lengths are.
+        if surprises.saturating_sub(2) * SURPRISE <= spare { Schedule::ByRow } else { Schedule::Flat }
     }
+}
+
+/// Copies the offsets that are within `limit` of the first, less that, and counts their rows.
+/// `relative` does the subtraction for a vector's worth.
+#[inline(always)]
+fn load<S: Simd, T: Copy + Into<u64>>(
+    simd: S,
+    offsets: &[T],
+    limit: u32,
+    local: &mut [u32],
+    relative: impl Fn(&[T], T) -> S::u32s,
+) -> usize {
+    // A search by halves would wait for memory at each step, where this walk streams.
+    let (first, (blocks, rest), mut count) = (offsets[0], offsets.as_chunks::<BLOCK>(), 0);
+    for (block, local) in blocks.iter().zip(local.as_chunks_mut::<BLOCK>().0) {
+        let mut within = 0;
+        for at in vectors::<S, S::u32s>() {
+            let offsets = relative(&block[at..], first);
+            offsets.store(local, at);
+            within |= offsets.simd_le(S::u32s::splat(simd, limit)).to_bitmask() << at;
+        }
+        if within != u64::MAX {
+            let rows = count + within.trailing_ones() as usize - 1;
+            // The next tile is likely to have about as many rows.
+            prefetch_past(&offsets[..=rows], (rows + 2 * BLOCK) * size_of::<T>());
+            return rows;
+        }
+        count += BLOCK;
+    }
+    for offset in rest.iter().map(|&offset| offset.into() - first.into()).take_while(|&end| end <= limit.into()) {
+        local[count] = offset as u32;
+        count += 1;
+    }
+    count - 1
 }

@@ -1,8 +1,13 @@
 //! The few vector operations that the primitives need beyond those of `fearless_simd`.
 
+#[cfg(target_arch = "x86_64")]
+use super::x86;
 use super::{BLOCK, padded};
 use bytemuck::Pod;
 use fearless_simd::prelude::*;
+
+/// How many vectors go through a long chain of operations side by side, to hide its latency.
+pub(super) const GROUP: usize = 4;
 
 /// A vector of the native width.
 pub(super) trait Vector<S: Simd>: SimdBase<S, Element: Pod, ByteVector = S::u8s> {
@@ -38,9 +43,44 @@ pub(super) trait Vector<S: Simd>: SimdBase<S, Element: Pod, ByteVector = S::u8s>
         Self::Mask::from_vector(Bytes::from_bytes(SimdBase::from_slice(simd, bytes)))
     }
 
+    /// `yes` in the lanes whose bits are set in `word` from bit `at`, and `no` in the others.
+    #[inline(always)]
+    fn blend(word: &u64, at: usize, yes: Self, no: Self) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if const { S::u8s::LEN == 32 } {
+            return x86::blend(bytemuck::cast_ref::<_, [u32; 2]>(word)[at / 32], at % 32, yes, no);
+        }
+        Self::mask(yes.token(), Self::bits(word, at)).select(yes, no)
+    }
+
+    /// The bits of `word` for the vector at lane `at` of a block. Loading just those is cheaper than shifting.
+    #[inline(always)]
+    fn bits(word: &u64, at: usize) -> u64 {
+        match Self::LEN {
+            16 => bytemuck::cast_ref::<_, [u16; 4]>(word)[at / 16].into(),
+            _ => u64::from(bytemuck::cast_ref::<_, [u8; 8]>(word)[at / 8] >> (at % 8)) & Self::ALL,
+        }
+    }
+
+    /// The lanes whose bits are set in `keep`, and then anything.
+    #[inline(always)]
+    fn squeeze(self, keep: u64) -> Self {
+        let simd = self.token();
+        if const { S::u8s::LEN != 32 } {
+            // Zeroing the other lanes would make AMD processors wait for the register's last value.
+            return self.compress_merge(Self::mask(simd, keep), self);
+        }
+        let table = if Self::WIDTH == 4 { &SQUEEZES_32.0[..] } else { &SQUEEZES_64.0[..] };
+        permute::<S>(self.bitcast(), S::u32s::load(simd, &table[(keep & Self::ALL) as usize], 0)).bitcast()
+    }
+
     /// Moves the lanes up by `BY`, and fills the gap with the last lanes of `before`.
     #[inline(always)]
     fn after<const BY: usize>(self, before: Self) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if const { S::u8s::LEN == 64 } {
+            return x86::after::<S, Self, BY>(self, before);
+        }
         // `slide` takes a constant, which cannot be computed from a generic one.
         macro_rules! slide {
             ($($by:literal)*) => {
@@ -50,7 +90,7 @@ pub(super) trait Vector<S: Simd>: SimdBase<S, Element: Pod, ByteVector = S::u8s>
                 }
             };
         }
-        slide!(1 2 3 4 6 7 8 12 14 15)
+        slide!(1 2 3 4 6 7)
     }
 
     /// Lane `i` of the result is lane `j`, where `j` counts the bits of `steps` below bit `i`.
@@ -80,12 +120,15 @@ struct Table<const PATTERNS: usize>([[u32; 8]; PATTERNS]);
 
 static MASKS_32: Table<256> = Table::new(Entry::Mask);
 static MASKS_64: Table<16> = Table::new(Entry::Mask);
+static SQUEEZES_32: Table<256> = Table::new(Entry::Squeeze);
+static SQUEEZES_64: Table<16> = Table::new(Entry::Squeeze);
 static STRETCHES_32: Table<256> = Table::new(Entry::Stretch);
 static STRETCHES_64: Table<16> = Table::new(Entry::Stretch);
 
 #[derive(Clone, Copy)]
 enum Entry {
     Mask,
+    Squeeze,
     Stretch,
 }
 
@@ -95,49 +138,26 @@ impl<const PATTERNS: usize> Table<PATTERNS> {
         while at < 8 * PATTERNS {
             let (bits, word) = (at as u32 / 8, at as u32 % 8);
             let lane = word / words_per_lane;
-            table[at / 8][at % 8] = match entry {
-                Entry::Mask => (bits >> lane & 1).wrapping_neg(),
-                Entry::Stretch => (bits % (1 << lane)).count_ones() * words_per_lane + word % words_per_lane,
-            };
+            let packed = (bits % (1 << lane)).count_ones() * words_per_lane + word % words_per_lane;
+            match entry {
+                Entry::Mask => table[at / 8][at % 8] = (bits >> lane & 1).wrapping_neg(),
+                Entry::Squeeze => table[at / 8][packed as usize] = word,
+                Entry::Stretch => table[at / 8][at % 8] = packed,
+            }
             at += 1;
         }
         Self(table)
     }
 }
 
-/// The words of `x` at `indices`. `fearless_simd` permutes only bytes, which takes AVX2 five instructions.
+/// The words of `x` at `indices`.
 #[inline(always)]
 fn permute<S: Simd>(x: S::u32s, indices: S::u32s) -> S::u32s {
     #[cfg(target_arch = "x86_64")]
     if const { S::u8s::LEN > 16 } {
-        use std::arch::x86_64::{_mm256_permutevar8x32_epi32, _mm512_permutexvar_epi32};
-        // SAFETY: native vectors of 64 bytes prove AVX-512, and those of 32 prove AVX2.
-        return unsafe {
-            match const { S::u8s::LEN } {
-                64 => from_register(x.token(), _mm512_permutexvar_epi32(register(indices), register(x))),
-                _ => from_register(x.token(), _mm256_permutevar8x32_epi32(register(x), register(indices))),
-            }
-        };
+        return x86::permute::<S>(x, indices);
     }
     x.swizzle_dyn((indices * 0x0404_0404 + 0x0302_0100).to_bytes())
-}
-
-/// A vector as the type that an intrinsic takes.
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-pub(super) fn register<S: Simd, R: Copy>(x: impl Vector<S>) -> R {
-    assert_eq!(size_of_val(&x), size_of::<R>());
-    // SAFETY: the sizes are equal, and callers ask only for SIMD registers, which may hold any bits.
-    unsafe { std::mem::transmute_copy(&x) }
-}
-
-/// The result of an intrinsic as a vector.
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-pub(super) fn from_register<S: Simd, V: Vector<S>, R: Copy>(_: S, x: R) -> V {
-    assert_eq!(size_of::<V>(), size_of::<R>());
-    // SAFETY: the sizes are equal, a vector may hold any bits, and the caller has the token that it carries.
-    unsafe { std::mem::transmute_copy(&x) }
 }
 
 /// The scalar whose bytes are the low bytes of `bits`.
@@ -170,32 +190,4 @@ pub(super) fn lanes_mut<T: Pod>(bytes: &mut [u8], n: usize) -> &mut [T] {
 #[inline(always)]
 pub(super) fn vectors<S: Simd, V: Vector<S>>() -> impl Iterator<Item = usize> {
     (0..BLOCK / V::LEN).map(|vector| vector * V::LEN)
-}
-
-const CACHE_LINE: usize = 64;
-
-/// Starts to bring `bytes` into the cache, and does not wait for them.
-#[inline]
-pub fn prefetch(bytes: &[u8]) {
-    bytes.chunks(CACHE_LINE).for_each(|line| prefetch_line(line.as_ptr()));
-}
-
-/// Asks for the memory a fixed distance past `lanes`, where the next lanes are if they stream from an array.
-#[inline(always)]
-pub(super) fn prefetch_ahead<T>(lanes: &[T]) {
-    const DISTANCE: usize = 2048;
-    for line in 0..size_of_val(lanes).div_ceil(CACHE_LINE) {
-        prefetch_line(lanes.as_ptr().cast::<u8>().wrapping_add(DISTANCE + line * CACHE_LINE));
-    }
-}
-
-#[inline(always)]
-fn prefetch_line(address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch reads nothing that the program can see, and faults on no address.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
 }

@@ -3,6 +3,7 @@
 use crate::inputs::{Random, canonical, run};
 use flatwork_segmented::simd::{Isa, MAX_TILE};
 use flatwork_segmented::{ScalarType, ScalarValue, UnaryOp};
+use std::slice;
 
 const SPECIAL: [f64; 14] =
     [0.0, 1.0, 1e-45, 5e-324, 1e-38, 88.7, 88.8, 103.9, 709.7, 709.8, 745.1, 1e30, f64::INFINITY, f64::NAN];
@@ -38,6 +39,20 @@ fn check(op: UnaryOp, exact: fn(f64) -> f64, ulps: u64) {
 #[test]
 fn exp() {
     check(UnaryOp::Exp, f64::exp, 2);
+}
+
+#[test]
+fn exp_does_not_depend_on_the_neighbouring_lanes() {
+    let random = &mut Random(8);
+    for (ty, limit) in [(ScalarType::F32, 86.6), (ScalarType::F64, 707.7)] {
+        let x = Vec::from_iter((0..MAX_TILE).map(|_| ScalarValue::from_float(ty, (2.0 * random.unit() - 1.0) * limit)));
+        let among_nans = Vec::from_iter(x.chunks(2).flat_map(|pair| [pair[0], ScalarValue::from_float(ty, f64::NAN)]));
+        for isa in Isa::available() {
+            let [a, b] =
+                [&x, &among_nans].map(|x| run(isa.unary(UnaryOp::Exp, ty), MAX_TILE, slice::from_ref(x), ty, random));
+            assert!(a.iter().step_by(2).eq(b.iter().step_by(2)), "{ty} on {isa:?}");
+        }
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::inputs::{Random, Tile, canonical, run};
 use flatwork_segmented::ScalarType::{self, *};
-use flatwork_segmented::simd::{Isa, MapFn};
+use flatwork_segmented::simd::{Isa, Lanes, MapFn};
 use flatwork_segmented::{BinaryOp, ScalarValue, UnaryOp};
 
 /// Compares `f` with `expected`, on tiles that mostly do not fail so that late lanes are reached.
@@ -160,8 +160,10 @@ fn bounds() {
 fn gathers_give_zero_out_of_range() {
     let random = &mut Random(2);
     for isa in Isa::available() {
-        for (ty, index) in [U8, U32, U64].into_iter().flat_map(|ty| [I32, U32, I64, U64].map(|index| (ty, index))) {
-            for (n, len, stray) in [(0, 3, 2), (5, 0, 2), (64, 1, 2), (200, 30, 2), (1000, 300, 200)] {
+        for (ty, index) in [U8, F32, F64].into_iter().flat_map(|ty| [I32, U32, I64, U64].map(|index| (ty, index))) {
+            for (n, len, stray) in
+                [(0, 3, 2), (5, 0, 2), (64, 1, 2), (200, 30, 2), (1000, 300, 200), (70, 9, usize::MAX)]
+            {
                 let source = Tile::junk(ty, len, random);
                 let draw = |_| match random.below(stray) {
                     0 => random.scalar(index),
@@ -169,11 +171,24 @@ fn gathers_give_zero_out_of_range() {
                 };
                 let indices: Vec<_> = (0..n).map(draw).collect();
                 let (tile, mut out) = (Tile::new(index, &indices, random), Tile::junk(ty, n, random));
-                isa.gather(ty.width(), index)(n, tile.bytes(), &source.bytes()[..len * ty.width()], out.bytes_mut());
-                let values = source.values(len);
+                let (values, source) = (source.values(len), &source.bytes()[..len * ty.width()]);
+                isa.gather(ty.width(), index)(n, tile.bytes(), source, out.bytes_mut());
                 let at = |index: &ScalarValue| values.get(usize::try_from(index.as_int()).ok()?).copied();
                 let want = Vec::from_iter(indices.iter().map(|i| at(i).unwrap_or(ScalarValue::from_bits(ty, 0))));
                 assert_eq!(out.values(n), want, "{isa:?}");
+
+                let (failure, mut out) = (indices.iter().position(|i| at(i).is_none()), Tile::junk(ty, n, random));
+                assert_eq!(isa.checked_gather(ty.width(), index)(n, tile.bytes(), source, out.bytes_mut()), failure);
+                assert_eq!(out.values(n), want, "{isa:?}");
+
+                if let Some(gather) = isa.gather_with(BinaryOp::Mul, ty, index) {
+                    let factors = Tile::junk(ty, n, random);
+                    let lanes = Lanes { bytes: factors.bytes(), uniform: false };
+                    assert_eq!(gather(n, tile.bytes(), source, lanes, out.bytes_mut()), failure);
+                    let products =
+                        want.iter().zip(factors.values(n)).map(|(&a, b)| binary(BinaryOp::Mul, a, b).unwrap());
+                    assert_eq!(canonical(&out.values(n), true), canonical(&Vec::from_iter(products), true), "{isa:?}");
+                }
             }
         }
     }

@@ -146,6 +146,23 @@ fn expansions() {
 }
 
 #[test]
+fn operations_with_the_value_of_the_row() {
+    for op in [BinaryOp::Add, BinaryOp::Sub, BinaryOp::Mul, BinaryOp::Div] {
+        for ty in [F32, F64] {
+            for_tiles(50, |isa, tile, rows, random| {
+                let n = tile.elements();
+                let [x, per_row, mut out] = [n, rows.len(), n].map(|len| Tile::junk(ty, len, random));
+                isa.expand_with(op, ty).unwrap()(tile, x.bytes(), per_row.bytes(), out.bytes_mut());
+                let values =
+                    rows.iter().zip(per_row.values(rows.len())).flat_map(|(row, value)| vec![value; row.len()]);
+                let want = Vec::from_iter(x.values(n).into_iter().zip(values).map(|(a, b)| binary(op, a, b).unwrap()));
+                assert_eq!(canonical(&out.values(n), true), canonical(&want, true), "{op:?} on {isa:?}");
+            });
+        }
+    }
+}
+
+#[test]
 fn cuts_lengths_and_starts() {
     let (random, mut tile) = (&mut Random(6), RowTile::default());
     for isa in Isa::available().repeat(200) {

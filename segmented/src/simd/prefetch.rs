@@ -1,0 +1,35 @@
+//! Software prefetch. A tile is read in a burst and then worked on, which the hardware does not foresee.
+
+const CACHE_LINE: usize = 64;
+
+/// Starts to bring `lanes` into the cache, and does not wait for them.
+#[inline]
+pub fn prefetch<T>(lanes: &[T]) {
+    prefetch_past(lanes, 0);
+}
+
+/// How many bytes ahead a loop that does little but read must ask, for memory to keep up.
+const FAR: usize = 8192;
+/// The same for a gather, which is slower, and whose source would be crowded out of the cache.
+pub(super) const NEAR: usize = 2048;
+
+/// Asks for the lanes that will be read soon after these, if they stream from an array.
+#[inline(always)]
+pub(super) fn prefetch_ahead<T>(lanes: &[T]) {
+    prefetch_past(lanes, FAR);
+}
+
+/// Asks for as much memory as `lanes`, `distance` bytes further on.
+#[inline(always)]
+pub(super) fn prefetch_past<T>(lanes: &[T], distance: usize) {
+    for line in 0..size_of_val(lanes).div_ceil(CACHE_LINE) {
+        let address = lanes.as_ptr().cast::<i8>().wrapping_add(distance + line * CACHE_LINE);
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch reads nothing that the program can see, and faults on no address.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address);
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = address;
+    }
+}
