@@ -94,7 +94,9 @@ pub(super) fn reduce<S: Target, V: Vector<S>>(monoid: impl Monoid<S, V>, tile: &
 fn expand_with<S: Simd, V: Vector<S>>(
     simd: S,
     tile: &RowTile,
-    (x, per_row, out): (Option<&[V::Element]>, &[u8], &mut [u8]),
+    x: Option<&[V::Element]>,
+    per_row: &[u8],
+    out: &mut [u8],
     f: impl Fn(V, V) -> V,
 ) {
     let (per_row, out) = (lanes::<V::Element>(per_row, tile.rows()), lanes_mut(out, tile.elements()));
@@ -127,7 +129,7 @@ fn expand_with<S: Simd, V: Vector<S>>(
 }
 
 pub(super) fn expand<S: Target, V: Vector<S>>(tile: &RowTile, per_row: &[u8], out: &mut [u8]) {
-    vectorized!(S, simd => expand_with(simd, tile, (None, per_row, out), #[inline(always)] |_, value: V| value));
+    vectorized!(S, simd => expand_with(simd, tile, None, per_row, out, #[inline(always)] |_, value: V| value));
 }
 
 pub(super) fn map_with_row<S: Target, V: Vector<S>>(
@@ -135,7 +137,7 @@ pub(super) fn map_with_row<S: Target, V: Vector<S>>(
     (x, per_row, out): (&[u8], &[u8], &mut [u8]),
     f: impl Fn(V, V) -> V,
 ) {
-    vectorized!(S, simd => expand_with(simd, tile, (Some(lanes(x, tile.elements())), per_row, out), f));
+    vectorized!(S, simd => expand_with(simd, tile, Some(lanes(x, tile.elements())), per_row, out, f));
 }
 
 /// The position at which the lanes `start..end` of `x` first attain their `extreme`, or zero if there are none.

@@ -104,7 +104,10 @@ macro_rules! conversions {
     )*};
 }
 conversions!([u8, i32, u32, i64, u64, f32, f64] => [f32, f64], x => (x as To, true));
-conversions!([u8, i32, u32, i64, u64] => [u8, i32, u32, i64, u64], x => (x as To, To::try_from(x).is_ok()));
+conversions!([u8, i32, u32, i64, u64] => [u8, i32, u32, i64, u64], x => {
+    // The value must come back unchanged, and not by a change of sign each way.
+    (x as To, (x as To as Self == x) & ((x as To > 0) == (x > 0)))
+});
 conversions!([f32, f64] => [u8, i32, u32, i64, u64], x => {
     // Both bounds are zero or powers of two, so they are exact, as is the difference where it is near -1.
     let fits = (x - To::MIN as Self > -1.0) & (x < (To::MAX / 2 + 1) as Self * 2.0);

@@ -70,9 +70,9 @@ impl Flags {
             let mut before = [S::u64s::splat(simd, 0); STEPS];
             for block in (0..blocks).step_by(S::u64s::LEN) {
                 let mut joins = !S::u64s::load(simd, &self.ends, block);
-                for step in 0..STEPS {
+                for (step, before) in before.iter_mut().enumerate() {
                     let by = (1u32 << step).div_ceil(2);
-                    let carried = joins.after::<1>(std::mem::replace(&mut before[step], joins));
+                    let carried = joins.after::<1>(std::mem::replace(before, joins));
                     let earlier = joins << by | carried >> (u64::BITS - by);
                     joins = if step == 0 { earlier } else { joins & earlier };
                     joins.store(&mut self.joins[step], block);
