@@ -1,0 +1,132 @@
+//! The C interface through which `compare/bridge.py` drives contenders written in Rust.
+//!
+//! A library exports `job_prepare`, which turns a [`Request`] into a [`Job`] over NumPy's own arrays; the other
+//! functions come from here. The clock runs on this side, so no time includes Python's.
+
+use bytemuck::Pod;
+use std::ffi::{CStr, c_char};
+use std::{hint::black_box, slice, time::Instant};
+
+/// Errors cross the bridge only as text on stderr.
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// What to prepare. Only Python makes one, and it keeps the arrays alive and unchanged until the job is released.
+#[repr(C)]
+pub struct Request {
+    workload: *const c_char,
+    /// Words that name the contender and its variant, as in `rayon parallel lanes`.
+    variant: *const c_char,
+    arrays: *const Array,
+    array_count: usize,
+    /// The size of the result, as the peers store it.
+    pub result_bytes: usize,
+    /// How many times an iterative workload goes over its input; otherwise 1.
+    pub rounds: usize,
+    /// Whether the numbers are `f64` rather than `f32`.
+    pub double: bool,
+}
+
+#[repr(C)]
+struct Array {
+    name: *const c_char,
+    start: *const u8,
+    bytes: usize,
+}
+
+impl Request {
+    /// The name of the workload.
+    pub fn workload(&self) -> &str {
+        self.text(self.workload)
+    }
+
+    /// Whether `word` is part of the variant's name.
+    pub fn asks_for(&self, word: &str) -> bool {
+        self.text(self.variant).split(' ').any(|given| given == word)
+    }
+
+    /// The name and bytes of every input.
+    pub fn arrays(&self) -> impl Iterator<Item = (&str, &'static [u8])> {
+        // SAFETY: Python passes this many arrays.
+        let arrays = unsafe { slice::from_raw_parts(self.arrays, self.array_count) };
+        // SAFETY: each is contiguous, and outlives the job that is its only user.
+        arrays.iter().map(|array| (self.text(array.name), unsafe { slice::from_raw_parts(array.start, array.bytes) }))
+    }
+
+    /// The input called `name`.
+    pub fn array<T: Pod>(&self, name: &str) -> Result<&'static [T]> {
+        let (_, bytes) = self.arrays().find(|array| array.0 == name).ok_or(format!("no array is called {name}"))?;
+        Ok(bytemuck::cast_slice(bytes))
+    }
+
+    /// The error for a workload that a contender does not have.
+    pub fn unknown<T>(&self) -> Result<T> {
+        Err(format!("{} has no {}", self.text(self.variant), self.workload()).into())
+    }
+
+    fn text(&self, text: *const c_char) -> &str {
+        // SAFETY: every string of a request ends in a zero and lives as long as the request.
+        unsafe { CStr::from_ptr(text) }.to_str().expect("Python encodes names as UTF-8")
+    }
+}
+
+/// One contender, ready to run one workload on one input again and again.
+pub struct Job(Box<dyn Repeatable>);
+
+impl Job {
+    /// Each call of `run` overwrites `output`. `numbers` lists an output for checking, and is never timed.
+    pub fn new<O: 'static>(
+        output: O,
+        run: impl FnMut(&mut O) -> Result<()> + 'static,
+        numbers: fn(&O) -> Vec<f64>,
+    ) -> Self {
+        Self(Box::new(Closure { output, run, numbers }))
+    }
+
+    /// What `job_prepare` returns: null after an error.
+    pub fn export(prepared: Result<Self>) -> Option<Box<Self>> {
+        prepared.inspect_err(|error| eprintln!("{error}")).ok().map(Box::new)
+    }
+}
+
+trait Repeatable {
+    fn repeat(&mut self, calls: usize) -> Result<()>;
+    fn numbers(&self) -> Vec<f64>;
+}
+
+struct Closure<O, Run> {
+    output: O,
+    run: Run,
+    numbers: fn(&O) -> Vec<f64>,
+}
+
+impl<O, Run: FnMut(&mut O) -> Result<()>> Repeatable for Closure<O, Run> {
+    fn repeat(&mut self, calls: usize) -> Result<()> {
+        (0..calls).try_for_each(|_| black_box(&mut self.run)(black_box(&mut self.output)))
+    }
+
+    fn numbers(&self) -> Vec<f64> {
+        (self.numbers)(&self.output)
+    }
+}
+
+/// The seconds that `calls` calls take together, or NaN after an error.
+#[unsafe(no_mangle)]
+pub extern "C" fn job_time(job: &mut Job, calls: usize) -> f64 {
+    let start = Instant::now();
+    let outcome = job.0.repeat(calls);
+    let seconds = start.elapsed().as_secs_f64();
+    outcome.inspect_err(|error| eprintln!("{error}")).map_or(f64::NAN, |()| seconds)
+}
+
+/// Shows the result of the last call to `receive`.
+#[unsafe(no_mangle)]
+pub extern "C" fn job_result(job: &Job, receive: extern "C" fn(*const f64, usize)) {
+    let numbers = job.0.numbers();
+    receive(numbers.as_ptr(), numbers.len());
+}
+
+/// Frees a job.
+#[unsafe(no_mangle)]
+pub extern "C" fn job_release(job: Box<Job>) {
+    drop(job);
+}

@@ -1,0 +1,163 @@
+"""What each workload takes, what it must give, and who competes in it.
+
+To add one, add a class here, a program in `nested`, a loop in `native`, and a function to each of its other peers.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from .inputs import Input
+from .job import Array, Problem
+
+DAMPING = 0.85
+EPSILON = 1e-5
+ROUNDS = 20
+TOLERANCE = {np.dtype(np.float32): 1e-3, np.dtype(np.float64): 1e-9}
+
+
+@dataclass(frozen=True)
+class Expected:
+    """A result computed in `f64`, and the size against which the error of each number is measured."""
+
+    numbers: Array
+    scale: Array
+
+    def accepts(self, dtype: np.dtype[Any], got: Array) -> bool:
+        piece = 1 << 15  # stays in cache
+        parts = (slice(start, start + piece) for start in range(0, len(got), piece))
+        return got.shape == self.numbers.shape and all(
+            (abs(got[part] - self.numbers[part]) <= TOLERANCE[dtype] * self.scale[part]).all() for part in parts
+        )
+
+
+class Workload(ABC):
+    name: str
+    peers: tuple[str, ...]
+    rounds = 1
+    needs_graph = False
+
+    def arrays(self, data: Input) -> dict[str, Array]:
+        return {"offsets": data.offsets, "values": data.values}
+
+    def result_bytes(self, data: Input) -> int:
+        return data.rows * data.dtype.itemsize
+
+    @abstractmethod
+    def expected(self, data: Input) -> Expected: ...
+
+    def problem(self, data: Input) -> Problem:
+        return Problem(self.name, self.arrays(data), data.dtype, self.rounds, self.result_bytes(data))
+
+
+class Segments:
+    """Row operations in NumPy, for the expected results."""
+
+    def __init__(self, offsets: Array) -> None:
+        self.lengths = np.diff(offsets)
+        self.filled = self.lengths > 0
+        self.starts = offsets[:-1][self.filled]
+
+    def reduce(self, op: np.ufunc, elements: Array, empty: float = 0) -> Array:
+        result = np.full(len(self.lengths), empty, np.float64)
+        result[self.filled] = op.reduceat(elements, self.starts, dtype=np.float64)
+        return result
+
+    def mean(self, elements: Array) -> Array:
+        return np.divide(self.reduce(np.add, elements), np.maximum(self.lengths, 1))
+
+    def spread(self, per_row: Array) -> Array:
+        return np.repeat(per_row, self.lengths)
+
+    def expected_sums(self, terms: Array) -> Expected:
+        sums = self.reduce(np.add, terms)
+        return Expected(sums, abs(sums) + np.sqrt(self.reduce(np.add, np.square(terms, dtype=np.float64))))
+
+
+class Sum(Workload):
+    name, peers = "sum", ("rayon", "Numba", "Polars", "Awkward")
+
+    def expected(self, data: Input) -> Expected:
+        return Segments(data.offsets).expected_sums(data.values)
+
+
+class Argmax(Workload):
+    """The position of each row's first maximum; -1 stands for none."""
+
+    name, peers = "argmax", ("rayon", "Numba", "Polars", "Awkward")
+
+    def result_bytes(self, data: Input) -> int:
+        return data.rows * np.dtype(np.int64).itemsize
+
+    def expected(self, data: Input) -> Expected:
+        rows = Segments(data.offsets)
+        maxima = np.flatnonzero(data.values == rows.spread(rows.reduce(np.maximum, data.values)))
+        positions = np.full(data.rows, -1)
+        positions[rows.filled] = maxima[np.searchsorted(maxima, rows.starts)] - rows.starts
+        return Expected(positions, np.zeros(data.rows))
+
+
+class Spmv(Workload):
+    name, peers = "spmv", ("rayon", "MKL", "Numba", "SciPy", "sprs")
+
+    def arrays(self, data: Input) -> dict[str, Array]:
+        return {"offsets": data.offsets, "columns": data.columns, "values": data.values, "x": data.x}
+
+    def expected(self, data: Input) -> Expected:
+        return Segments(data.offsets).expected_sums(data.values * data.x.astype(np.float64)[data.columns])
+
+
+class Softmax(Workload):
+    name, peers = "softmax", ("rayon", "Numba", "PyG", "JAX")
+
+    def result_bytes(self, data: Input) -> int:
+        return data.values.nbytes
+
+    def expected(self, data: Input) -> Expected:
+        rows = Segments(data.offsets)
+        weights = np.exp(data.values - rows.spread(rows.reduce(np.maximum, data.values)))
+        weights /= rows.spread(rows.reduce(np.add, weights))
+        return Expected(weights, weights + 1e-25)  # the least weights may underflow
+
+
+class Standardise(Workload):
+    """(x - mean) / sqrt(variance + EPSILON) within each row."""
+
+    name, peers = "standardise", ("rayon", "Numba", "Awkward")
+
+    def result_bytes(self, data: Input) -> int:
+        return data.values.nbytes
+
+    def expected(self, data: Input) -> Expected:
+        rows = Segments(data.offsets)
+        mean = rows.mean(data.values)
+        centred = data.values - rows.spread(mean)
+        deviation = np.sqrt(rows.mean(centred * centred) + EPSILON)
+        # Rounding the mean costs more, the further it is from zero in units of the deviation.
+        return Expected(centred / rows.spread(deviation), rows.spread(1 + 1e-3 * abs(mean) / deviation))
+
+
+class Pagerank(Workload):
+    """Everybody starts from the edges that arrive at each node, and the number that leave it."""
+
+    name, peers = "pagerank", ("rayon", "MKL", "GraphBLAS")
+    rounds, needs_graph = ROUNDS, True
+
+    def arrays(self, data: Input) -> dict[str, Array]:
+        offsets, sources = data.arriving
+        degrees = np.bincount(sources, minlength=data.rows).astype(np.uint32)
+        return {"offsets": offsets, "sources": sources, "degrees": degrees}
+
+    def expected(self, data: Input) -> Expected:
+        (offsets, sources, degrees), n = self.arrays(data).values(), data.rows
+        links = scipy.sparse.csr_array((np.ones(len(sources)), sources.view(np.int32), offsets.view(np.int32)), (n, n))
+        rank, dangling, divisors = np.full(n, 1 / n), np.flatnonzero(degrees == 0), np.maximum(degrees, 1.0)
+        for _ in range(self.rounds):
+            rank = (1 - DAMPING) / n + DAMPING * (links @ (rank / divisors) + rank[dangling].sum() / n)
+        return Expected(rank, rank)
+
+
+WORKLOADS = {each.name: each for each in (Sum(), Argmax(), Spmv(), Softmax(), Standardise(), Pagerank())}

@@ -1,0 +1,148 @@
+//! MKL's inspector-executor sparse BLAS. It is loaded when asked for, so that building needs only Rust.
+
+use crate::{DAMPING, Real, filling, rows::Rows};
+use flatwork_bench_bridge::{Job, Request, Result};
+use libloading::Library;
+use std::{borrow::Cow, ffi::c_void, ptr};
+
+const LIBRARY: &str = "libmkl_rt.so.2";
+// From mkl_spblas.h.
+const ZERO_BASED: i32 = 0;
+const NOT_TRANSPOSED: i32 = 10;
+const GENERAL: Description = Description { kind: 20, fill: 42, diagonal: 50 };
+/// High enough that MKL takes any trouble that makes products faster.
+const EXPECTED_CALLS: i32 = 1_000_000;
+
+type Status = i32;
+type Handle = *mut c_void;
+type Create<F> =
+    unsafe extern "C" fn(*mut Handle, i32, i32, i32, *const u32, *const u32, *const u32, *const F) -> Status;
+type Hint = unsafe extern "C" fn(Handle, i32, Description, i32) -> Status;
+type Multiply<F> = unsafe extern "C" fn(i32, F, Handle, Description, *const F, F, *mut F) -> Status;
+type OnHandle = unsafe extern "C" fn(Handle) -> Status;
+type SetThreads = unsafe extern "C" fn(i32) -> i32;
+
+#[repr(C)]
+struct Description {
+    kind: i32,
+    fill: i32,
+    diagonal: i32,
+}
+
+pub fn prepare<F: Real>(request: &Request) -> Result<Job> {
+    match request.workload() {
+        "spmv" => spmv::<F>(request),
+        "pagerank" => pagerank::<F>(request),
+        _ => request.unknown(),
+    }
+}
+
+fn spmv<F: Real>(request: &Request) -> Result<Job> {
+    let x = request.array::<F>("x")?;
+    let matrix = Matrix::new(request, "columns", request.array("values")?.into(), x.len())?;
+    Ok(filling(matrix.shape.0, move |y| matrix.multiply(x, F::zero(), y)))
+}
+
+/// The damping and the degrees go into the matrix beforehand, so a round is one product, added to a constant.
+fn pagerank<F: Real>(request: &Request) -> Result<Job> {
+    let degrees = request.array::<u32>("degrees")?;
+    let weights = request.array::<u32>("sources")?.iter().map(|&u| F::of(DAMPING / f64::from(degrees[u as usize])));
+    let matrix = Matrix::new(request, "sources", weights.collect(), degrees.len())?;
+    let dangling: Vec<u32> = (0..).zip(degrees).filter(|(_, degree)| **degree == 0).map(|(u, _)| u).collect();
+    let (rounds, n, mut spare) = (request.rounds, degrees.len() as f64, vec![F::zero(); degrees.len()]);
+    Ok(filling(degrees.len(), move |out: &mut [F]| {
+        let (mut rank, mut next) = if rounds % 2 == 0 { (out, &mut *spare) } else { (&mut *spare, out) };
+        rank.fill(F::of(1.0 / n));
+        for _ in 0..rounds {
+            let lost: f64 = dangling.iter().map(|&u| rank[u as usize].into()).sum();
+            next.fill(F::of((1.0 - DAMPING + DAMPING * lost) / n));
+            matrix.multiply(rank, F::one(), next)?;
+            (rank, next) = (next, rank);
+        }
+        Ok(())
+    }))
+}
+
+/// A matrix, after `mkl_sparse_optimize` if the variant asks for that.
+struct Matrix<F: Real> {
+    handle: Handle,
+    shape: (usize, usize),
+    /// 0 stands for all of them.
+    threads: i32,
+    set_threads: SetThreads,
+    multiply: Multiply<F>,
+    destroy: OnHandle,
+    /// MKL points into these.
+    _kept: (Cow<'static, [F]>, Library),
+}
+
+impl<F: Real> Matrix<F> {
+    /// Its columns are the request's array `name`.
+    fn new(request: &Request, name: &str, values: Cow<'static, [F]>, width: usize) -> Result<Self> {
+        let columns = Rows::indices(request, name, width)?;
+        assert_eq!(values.len(), columns.elements().len());
+        let (offsets, mut handle) = (columns.offsets(), ptr::null_mut());
+        i32::try_from(values.len())?;
+        // SAFETY: the signatures are those of mkl_spblas.h and mkl_service.h with 32-bit integers. The arrays are a
+        // valid matrix, which MKL only reads, and they outlive the handle.
+        unsafe {
+            let library = Library::new(LIBRARY)?;
+            let create: Create<F> = *library.get(format!("mkl_sparse_{}_create_csr", F::LETTER).as_bytes())?;
+            let hint: Hint = *library.get(b"mkl_sparse_set_mv_hint")?;
+            let optimize: OnHandle = *library.get(b"mkl_sparse_optimize")?;
+            check(create(
+                &mut handle,
+                ZERO_BASED,
+                columns.count().try_into()?,
+                width.try_into()?,
+                offsets.as_ptr(),
+                offsets[1..].as_ptr(),
+                columns.elements().as_ptr(),
+                values.as_ptr(),
+            ))?;
+            let matrix = Self {
+                handle,
+                shape: (columns.count(), width),
+                threads: request.asks_for("serial").into(),
+                set_threads: *library.get(b"MKL_Set_Num_Threads_Local")?,
+                multiply: *library.get(format!("mkl_sparse_{}_mv", F::LETTER).as_bytes())?,
+                destroy: *library.get(b"mkl_sparse_destroy")?,
+                _kept: (values, library),
+            };
+            if request.asks_for("optimised") {
+                check(hint(handle, NOT_TRANSPOSED, GENERAL, EXPECTED_CALLS))?;
+                check(matrix.on_its_threads(|| optimize(handle)))?;
+            }
+            Ok(matrix)
+        }
+    }
+
+    /// `y = self · x + beta · y`.
+    fn multiply(&self, x: &[F], beta: F, y: &mut [F]) -> Result<()> {
+        assert_eq!((y.len(), x.len()), self.shape);
+        // SAFETY: the handle is live, and the vectors have its shape.
+        check(self.on_its_threads(|| unsafe {
+            (self.multiply)(NOT_TRANSPOSED, F::one(), self.handle, GENERAL, x.as_ptr(), beta, y.as_mut_ptr())
+        }))
+    }
+
+    fn on_its_threads(&self, call: impl FnOnce() -> Status) -> Status {
+        // SAFETY: it only sets a thread-local number, in a library that `self` keeps loaded.
+        let set_threads = |threads| unsafe { (self.set_threads)(threads) };
+        let before = set_threads(self.threads);
+        let status = call();
+        set_threads(before);
+        status
+    }
+}
+
+impl<F: Real> Drop for Matrix<F> {
+    fn drop(&mut self) {
+        // SAFETY: the handle is live, and is not used again.
+        unsafe { (self.destroy)(self.handle) };
+    }
+}
+
+fn check(status: Status) -> Result<()> {
+    if status == 0 { Ok(()) } else { Err(format!("MKL failed with status {status}").into()) }
+}

@@ -1,0 +1,99 @@
+//! flatwork's side of the benchmark, built as users build it: with no flags.
+
+mod programs;
+#[path = "../../../examples/skewed/mod.rs"]
+mod skewed;
+
+use bytemuck::Pod;
+use flatwork::{Cpu, Isa, StagedFn, compile, prelude::*};
+use flatwork_bench_bridge::{Job, Request, Result};
+use skewed::Shape;
+use std::ffi::{CStr, c_char};
+
+fn prepare<F: Float + Pod + Into<f64>>(request: &Request) -> Result<Job> {
+    let flat = |out: &PArray<F>| out.iter().map(F::into).collect();
+    let nested = |out: &PArray<Vec<F>>| out.concat().iter().map(F::into).collect();
+    let positions = |out: &PArray<Option<usize>>| out.iter().map(|i| i.map_or(-1.0, |i| i as f64)).collect();
+    match request.workload() {
+        "sum" => on_rows(request, programs::sum::<F>, flat),
+        "argmax" => on_rows(request, programs::argmax::<F>, positions),
+        "softmax" => on_rows(request, programs::softmax::<F>, nested),
+        "standardise" => on_rows(request, programs::standardise::<F>, nested),
+        "spmv" => {
+            let entries = PView::from(request.array::<u32>("columns")?).zip(request.array::<F>("values")?)?;
+            let (m, x) = (rows(request, entries)?, request.array::<F>("x")?);
+            job(request, programs::spmv::<F>, move |program, out| program.run_into((&m, x), out), flat)
+        }
+        "pagerank" => {
+            let sources = rows(request, request.array::<u32>("sources")?)?;
+            let (degrees, rounds) = (request.array::<u32>("degrees")?, request.rounds);
+            let f = programs::pagerank::<F>;
+            job(request, f, move |program, out| program.run_into(((&sources, degrees), rounds), out), flat)
+        }
+        _ => request.unknown(),
+    }
+}
+
+fn rows<T: Element>(request: &Request, elements: impl Into<PView<'static, T>>) -> Result<PView<'static, Vec<T>>> {
+    Ok(PView::from_offsets(request.array::<u32>("offsets")?, elements)?)
+}
+
+/// A job for a program whose one argument is the rows of values.
+fn on_rows<F: Float + Pod, T: Element>(
+    request: &Request,
+    f: fn(Arr<Vec<F>>) -> Arr<T>,
+    numbers: fn(&PArray<T>) -> Vec<f64>,
+) -> Result<Job> {
+    let rows = rows(request, request.array::<F>("values")?)?;
+    job(request, f, move |program, out| program.run_into(&rows, out), numbers)
+}
+
+/// The variant is the name of an instruction set, or `warm` for the default one, or `cold` to compile on every call.
+fn job<Signature, Fun: StagedFn<Signature, Result = Vec<T>> + Copy + 'static, T: Element>(
+    request: &Request,
+    f: Fun,
+    run: impl Fn(&Program<Fun::Params, Vec<T>>, &mut PArray<T>) -> flatwork::Result<()> + 'static,
+    numbers: fn(&PArray<T>) -> Vec<f64>,
+) -> Result<Job> {
+    if request.asks_for("cold") {
+        return Ok(Job::new(PArray::default(), move |out| Ok(run(&compile(f)?, out)?), numbers));
+    }
+    let isa = Isa::available().into_iter().find(|isa| request.asks_for(isa.name())).unwrap_or_else(Isa::best);
+    let program = compile(f)?.on(Cpu::new().isa(isa));
+    Ok(Job::new(PArray::default(), move |out| Ok(run(&program, out)?), numbers))
+}
+
+/// The entry point of the bridge.
+#[unsafe(no_mangle)]
+pub extern "C" fn job_prepare(request: &Request) -> Option<Box<Job>> {
+    Job::export(if request.double { prepare::<f64>(request) } else { prepare::<f32>(request) })
+}
+
+/// Whether this processor has an instruction set.
+///
+/// # Safety
+/// `name` must end in a zero.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn has_isa(name: *const c_char) -> bool {
+    // SAFETY: the caller's promise.
+    Isa::named(&unsafe { CStr::from_ptr(name) }.to_string_lossy()).is_some()
+}
+
+/// Shows the row lengths of a shape to `receive`, unless there is no such shape.
+///
+/// # Safety
+/// `shape` must end in a zero.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn row_lengths(
+    shape: *const c_char,
+    elements: usize,
+    seed: u64,
+    receive: extern "C" fn(*const usize, usize),
+) {
+    // SAFETY: the caller's promise.
+    let shape = unsafe { CStr::from_ptr(shape) }.to_string_lossy();
+    if let Ok(shape) = <Shape as clap::ValueEnum>::from_str(&shape, false) {
+        let lengths = shape.row_lengths(elements, &mut fastrand::Rng::with_seed(seed));
+        receive(lengths.as_ptr(), lengths.len());
+    }
+}

@@ -1,0 +1,52 @@
+//! Ranks the nodes of a graph, and prints the top ones.
+
+mod program;
+#[path = "../skewed/mod.rs"]
+mod skewed;
+
+use clap::Parser;
+use flatwork::{PArray, Result, compile, io::read_edge_list};
+use skewed::Shape;
+use std::{path::PathBuf, time::Instant};
+
+/// Prints the nodes of a directed graph with the highest PageRank
+#[derive(Parser)]
+struct Options {
+    /// An edge list, plain or compressed; without one, a random graph is made
+    file: Option<PathBuf>,
+    /// How many edges arrive at each node of the random graph
+    #[arg(long, default_value = "power-law", conflicts_with = "file")]
+    shape: Shape,
+    /// How many nodes to print
+    #[arg(long, default_value_t = 10)]
+    top: usize,
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    let (neighbors, ids) = match options.file {
+        Some(file) => read_edge_list(file).map(|graph| (graph.neighbors, Some(graph.ids)))?,
+        None => (random_graph(options.shape)?, None),
+    };
+    let (sources, degrees) = program::links(&neighbors)?;
+
+    let start = Instant::now();
+    let rank = compile(program::pagerank)?.run((&sources, &degrees))?;
+    println!("{} nodes and {} edges took {:.2?}", neighbors.len(), neighbors.concat().len(), start.elapsed());
+
+    let mut ranking: Vec<(u32, f64)> = (0..).zip(rank.iter()).collect();
+    ranking.sort_by(|a, b| b.1.total_cmp(&a.1));
+    for (node, rank) in ranking.into_iter().take(options.top) {
+        let id = ids.as_ref().map_or(node.to_string(), |ids| ids.name(node).to_owned());
+        println!("{id:>10}  {rank:.7}");
+    }
+    Ok(())
+}
+
+/// Every edge starts at a random node.
+fn random_graph(shape: Shape) -> Result<PArray<Vec<u32>>> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let arriving = shape.row_lengths(1_000_000, &mut rng);
+    let targets = (0..).zip(&arriving).flat_map(|(v, &count)| std::iter::repeat_n(v, count));
+    PArray::from_pairs(arriving.len(), targets.map(|v| (rng.usize(..arriving.len()), v)))
+}
