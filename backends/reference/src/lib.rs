@@ -27,8 +27,8 @@ pub fn run(program: &Program, inputs: &[Value]) -> Result<Value<'static>> {
 /// stays in its field of a tuple and its element of an array, and a `select` of anything but scalars takes on only that
 /// of its condition and its chosen side. A poisoned length poisons the whole array.
 ///
-/// It is an error, of the kind `Limit`, to need more memory than the reference has, or to process more than
-/// `max_elements`.
+/// Nothing is printed. It is an error, of the kind `Limit`, to recurse too deeply, to need more memory than the
+/// reference has, or to process more than `max_elements`.
 ///
 /// # Panics
 /// If `inputs` do not have the program's input types.
@@ -43,7 +43,7 @@ pub struct Trace {
     pub result: Option<Value<'static>>,
     /// Every failure, in order. [`run`] reports the first.
     pub failures: Vec<Error>,
-    /// The work: the elements that were made, combined or returned, and the rounds of loops.
+    /// The work: the elements that were made, combined or returned, the rounds of loops, and recursive calls.
     pub elements: u64,
 }
 

@@ -58,6 +58,18 @@ pub fn cast(x: ScalarValue, to: ScalarType) -> Option<ScalarValue> {
     }
 }
 
+/// [`Op::Bits`](super::Op::Bits).
+#[inline]
+pub fn bits(x: ScalarValue) -> ScalarValue {
+    ScalarValue::from_bits(if x.ty() == ScalarType::F32 { ScalarType::U32 } else { ScalarType::U64 }, x.bits())
+}
+
+/// The order of [`Op::Sort`](super::Op::Sort).
+#[inline]
+pub fn sort_order(a: ScalarValue, b: ScalarValue) -> Ordering {
+    compare(a, b).unwrap_or_else(|| is_nan(a).cmp(&is_nan(b)))
+}
+
 /// [`Op::Bounds`](super::Op::Bounds).
 #[inline]
 pub fn bounds(index: ScalarValue, len: ScalarValue) -> Option<ScalarValue> {

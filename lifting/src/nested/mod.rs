@@ -29,6 +29,9 @@ ids! {
     RegionId "region",
 }
 
+/// How many calls by [`Op::Recurse`] may be under way, one inside another. More is an error of the kind `Limit`.
+pub const MAX_RECURSION: usize = 1_000_000;
+
 /// The operands of a node.
 pub type Args = SmallVec<[NodeId; 3]>;
 
@@ -99,10 +102,14 @@ pub enum Op {
     Cast(ScalarType),
     /// `(x)`: a cast between integers, of a value that is known to fit.
     Narrow(ScalarType),
+    /// `(float)`: its bits, as `u32` or `u64`.
+    Bits,
     /// `(condition, yes, no)`, of any type.
     Select,
     /// `(value, ok, details...)`: `value`, of any type, or the fault with the scalar `details` where `ok` is false.
     Require(Fault),
+    /// `(value, scalars...)`: `value`, of any type. Writes `label: scalar, scalar` on a line of stderr.
+    Print(&'static str),
     /// `(index, len)`: the index, of any integer type, as a position. Fails unless it is in `0..len`.
     Bounds,
     /// `(a, b)`: the length that both are. Fails if they differ.
@@ -125,10 +132,22 @@ pub enum Op {
     ScanWith,
     /// `(array of (position, number), len)`: the sum at each position. The positions are known to be in bounds.
     ScatterAdd,
+    /// `(array of (position, scalar), base: array of scalars)`: the base with each scalar at its position; the last pair
+    /// wins. The positions are known to be in bounds.
+    Scatter,
+    /// `(array of scalars)`: ascending and stable, with NaN last and -0.0 equal to 0.0.
+    Sort,
+    /// `(array of scalars)`: the position from which [`Op::Sort`] takes each element.
+    Argsort,
     /// `(condition) { yes } { no }`.
     Cond,
     /// `(initial state) { state -> go on? } { state -> next state }`.
     While,
+    /// `(argument) { itself, argument -> result }`: a call of a recursive function. The parameter `itself` has the type
+    /// of the result, and is only ever the first operand of [`Op::Recurse`].
+    Fix,
+    /// `(itself, argument)`: a call of the function of any [`Op::Fix`] around it.
+    Recurse,
 }
 
 impl Program {

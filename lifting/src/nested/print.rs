@@ -72,6 +72,7 @@ fn expression(op: Op, args: &[String]) -> String {
         (Op::Cast(_), _) => call("cast"),
         (Op::Narrow(_), _) => call("narrow"),
         (Op::Require(Fault::Stated(_, message)), _) => format!("{} else {message:?}", call("require")),
+        (Op::Print(label), _) => format!("{} as {label:?}", call("print")),
         (Op::Require(fault), _) => format!("{} else {}", call("require"), name(fault)),
         _ => call(&snake_case(op)),
     }

@@ -10,6 +10,11 @@ pub(super) fn result_type(program: &Program, op: Op, args: &[NodeId], regions: &
     const SIZE: Type = Type::SIZE;
 
     let ty = |node: NodeId| &program.nodes[node].ty;
+    // The parameters of the region whose first parameter is the first operand.
+    let callee = args.first().and_then(|&itself| {
+        let params = &program.regions[program.nodes[itself].home].params;
+        (params.first() == Some(&itself)).then_some(&params[..])
+    });
     let args: SmallVec<[&Type; 3]> = args.iter().map(|&arg| ty(arg)).collect();
     // The result type of a region that takes exactly `params`.
     let returns = |region: RegionId, params: &[&Type]| {
@@ -17,6 +22,7 @@ pub(super) fn result_type(program: &Program, op: Op, args: &[NodeId], regions: &
         region.params.iter().map(|&param| ty(param)).eq(params.iter().copied()).then(|| ty(region.result))
     };
     let combines = |region, element: &Type| returns(region, &[element, element]) == Some(element);
+    let are_scalars = |types: &[&Type]| types.iter().all(|ty| ty.scalar().is_some());
     let is_number = |ty: &Type| ty.scalar().is_some_and(|ty| ty != ScalarType::Bool);
 
     Some(match (op, &args[..], regions) {
@@ -28,12 +34,13 @@ pub(super) fn result_type(program: &Program, op: Op, args: &[NodeId], regions: &
         (Op::Binary(op), [Scalar(a), Scalar(b)], []) if a == b && op.takes(*a) => Scalar(op.result(*a)),
         (Op::Cast(to), [Scalar(_)], []) if to != ScalarType::Bool => Scalar(to),
         (Op::Narrow(to), [Scalar(from)], []) if from.is_int() && to.is_int() => Scalar(to),
+        (Op::Bits, [Scalar(ScalarType::F32)], []) => Scalar(ScalarType::U32),
+        (Op::Bits, [Scalar(ScalarType::F64)], []) => Scalar(ScalarType::U64),
         (Op::Select, &[condition, yes, no], []) if *condition == Type::BOOL && yes == no => yes.clone(),
-        (Op::Require(_), &[value, ok, ref details @ ..], [])
-            if *ok == Type::BOOL && details.iter().all(|detail| detail.scalar().is_some()) =>
-        {
+        (Op::Require(_), &[value, ok, ref details @ ..], []) if *ok == Type::BOOL && are_scalars(details) => {
             value.clone()
         }
+        (Op::Print(_), &[value, ref shown @ ..], []) if are_scalars(shown) => value.clone(),
         (Op::Bounds, &[Scalar(index), len], []) if index.is_int() && *len == SIZE => SIZE,
         (Op::SameLength, &[a, b], []) if *a == SIZE && *b == SIZE => SIZE,
         (Op::Len, [Array(_)], []) => SIZE,
@@ -54,6 +61,11 @@ pub(super) fn result_type(program: &Program, op: Op, args: &[NodeId], regions: &
             [position, number] if *position == SIZE && is_number(number) => number.clone().array(),
             _ => return None,
         },
+        (Op::Scatter, [Array(pair), Array(element)], []) if *pair.fields()? == [SIZE, Scalar(element.scalar()?)] => {
+            Array(element.clone())
+        }
+        (Op::Sort, [Array(element)], []) if element.scalar().is_some() => Array(element.clone()),
+        (Op::Argsort, [Array(element)], []) if element.scalar().is_some() => SIZE.array(),
         (Op::Cond, &[condition], &[yes, no]) if *condition == Type::BOOL && returns(yes, &[]) == returns(no, &[]) => {
             returns(yes, &[])?.clone()
         }
@@ -61,6 +73,13 @@ pub(super) fn result_type(program: &Program, op: Op, args: &[NodeId], regions: &
             if returns(test, &[state]) == Some(&Type::BOOL) && returns(step, &[state]) == Some(state) =>
         {
             state.clone()
+        }
+        (Op::Fix, &[argument], &[body]) => {
+            let result = ty(program.regions[body].result);
+            returns(body, &[result, argument])?.clone()
+        }
+        (Op::Recurse, &[result, argument], []) if matches!(callee?, &[_, param] if ty(param) == argument) => {
+            result.clone()
         }
         _ => return None,
     })

@@ -3,13 +3,15 @@
 use super::{NodeId, Op, Program, RegionId, typing::result_type};
 use crate::Table;
 
-/// Checks that every node is well typed, stands in exactly one region, comes after what it uses and can see it, and
-/// that every region but the root has exactly one owner.
+/// Checks that every node is well typed, stands in exactly one region, comes after what it uses and can see it; that
+/// every region but the root has exactly one owner; and that functions, and they alone, are called and nothing else.
 ///
 /// # Panics
 /// If not. That is a bug in flatwork, never in a user's program.
 pub fn verify(program: &Program) {
-    let mut walk = Walk { program, defined: program.nodes.map(|_| false), visits: program.regions.map(|_| Visit::Due) };
+    let unmarked = || program.nodes.map(|_| false);
+    let mut walk =
+        Walk { program, defined: unmarked(), is_function: unmarked(), visits: program.regions.map(|_| Visit::Due) };
     assert!(program.regions[RegionId::ROOT].params.is_empty(), "the root has parameters");
     walk.region(RegionId::ROOT, RegionId::ROOT, program.nodes.next_id());
     for (region, &visit) in walk.visits.iter() {
@@ -30,6 +32,7 @@ enum Visit {
 struct Walk<'p> {
     program: &'p Program,
     defined: Table<NodeId, bool>,
+    is_function: Table<NodeId, bool>,
     visits: Table<RegionId, Visit>,
 }
 
@@ -49,13 +52,18 @@ impl Walk<'_> {
             self.node(node, id);
             self.define(node, id, owner);
         }
-        self.check_use(region.result, owner);
+        self.check_use(region.result, owner, false);
         self.visits[id] = Visit::Closed;
     }
 
     fn node(&mut self, id: NodeId, home: RegionId) {
         let node = &self.program.nodes[id];
-        node.args.iter().for_each(|&arg| self.check_use(arg, id));
+        for (index, &arg) in node.args.iter().enumerate() {
+            self.check_use(arg, id, node.op == Op::Recurse && index == 0);
+        }
+        if node.op == Op::Fix {
+            self.is_function[self.program.regions[node.regions[0]].params[0]] = true;
+        }
         node.regions.iter().for_each(|&region| self.region(region, home, id));
         let ty = result_type(self.program, node.op, &node.args, &node.regions);
         assert!(ty.as_ref() == Some(&node.ty), "{id} claims the type {}, but {:?} gives {ty:?}", node.ty, node.op);
@@ -68,10 +76,11 @@ impl Walk<'_> {
         assert!(!std::mem::replace(&mut self.defined[id], true), "{id} is listed twice");
     }
 
-    fn check_use(&self, used: NodeId, user: NodeId) {
+    fn check_use(&self, used: NodeId, user: NodeId, calls: bool) {
         assert!(used < user, "{user} uses {used}, which comes later");
         let is_open = self.visits[self.program.nodes[used].home] == Visit::Open;
         assert!(self.defined[used] && is_open, "{user} cannot see {used}");
+        assert!(self.is_function[used] == calls, "{user} confuses a function and a value in {used}");
     }
 }
 

@@ -111,7 +111,8 @@ impl Rewriter<'_> {
         let length = match op {
             Op::Map => Some(args[0]),
             Op::ScatterAdd => Some(args[1]),
-            Op::PrefixSum | Op::ScanWith => Some(self.apply(Op::Len, &args[..1])),
+            Op::Scatter => Some(self.apply(Op::Len, &args[1..])),
+            Op::PrefixSum | Op::ScanWith | Op::Sort | Op::Argsort => Some(self.apply(Op::Len, &args[..1])),
             _ => None,
         };
         let node = self.builder.apply_with(op, args, regions);
@@ -138,7 +139,7 @@ impl Rewriter<'_> {
                 let operand = || node.args.first().map(|&arg| &program.nodes[arg].ty)?.scalar();
                 let by_itself = match node.op {
                     Op::Input(_) | Op::Literal(_) | Op::Tuple | Op::Field(_) | Op::Narrow(_) | Op::Select => false,
-                    Op::Len | Op::At | Op::Concat => false,
+                    Op::Bits | Op::Len | Op::At | Op::Concat => false,
                     Op::Param => !lengths.contains_key(&id),
                     Op::Unary(op) => operand().is_some_and(|ty| op.can_fail(ty)),
                     Op::Binary(op) => operand().is_some_and(|ty| op.can_fail(ty)),

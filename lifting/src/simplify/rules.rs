@@ -37,6 +37,7 @@ fn fold_constants(r: &mut Rewriter, node: Candidate) -> Option<NodeId> {
         (Op::Unary(op), &[x]) => evaluate::unary(op, r.literal(x)?),
         (Op::Binary(op), &[a, b]) => evaluate::binary(op, r.literal(a)?, r.literal(b)?),
         (Op::Cast(to) | Op::Narrow(to), &[x]) => evaluate::cast(r.literal(x)?, to),
+        (Op::Bits, &[x]) => Some(evaluate::bits(r.literal(x)?)),
         (Op::Bounds, &[index, len]) => evaluate::bounds(r.literal(index)?, r.literal(len)?),
         _ => None,
     };
@@ -102,7 +103,7 @@ fn tuple_of_fields(r: &mut Rewriter, node: Candidate) -> Option<NodeId> {
     (in_order && r.builder.ty(tuple).fields()?.len() == node.args.len()).then_some(tuple)
 }
 
-/// `len(map(n) { .. })` is `n`, and likewise for scans and scatters.
+/// `len(map(n) { .. })` is `n`, and likewise for scans, sorts and scatters.
 fn known_length(r: &mut Rewriter, node: Candidate) -> Option<NodeId> {
     let (Op::Len, [array]) = (node.op, node.args) else { return None };
     r.lengths.get(array).copied()

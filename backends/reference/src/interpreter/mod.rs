@@ -1,6 +1,7 @@
 //! Runs regions, a node at a time.
 
 mod export;
+mod recursion;
 
 use crate::Trace;
 use crate::combine::{Total, extreme};
@@ -9,6 +10,7 @@ use crate::memory::Memory;
 use flatwork_lifting::nested::{Node, NodeId, Op, Program, RegionId, evaluate};
 use flatwork_lifting::{Fault, Site, Table};
 use flatwork_segmented::{Column, Error, ErrorKind, Reduction, Result, ScalarType, ScalarValue, Type, Value};
+use std::collections::HashMap;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum OnFailure {
@@ -23,8 +25,10 @@ pub(crate) struct Interpreter<'p, 'a> {
     max_elements: u64,
     /// The latest value of each node.
     values: Table<NodeId, Datum<'a>>,
-    /// The position in each map that is running, outermost first.
+    /// The position in each map that is running, outermost first. Those between a function and its calls are left out.
     row: Vec<usize>,
+    /// How many recursive calls are under way.
+    depth: usize,
     failures: Vec<Error>,
     elements: u64,
     memory: Memory,
@@ -44,7 +48,18 @@ impl<'p, 'a> Interpreter<'p, 'a> {
     pub fn new(program: &'p Program, inputs: &'p [Value<'a>], on_failure: OnFailure, max_elements: u64) -> Self {
         assert_eq!(inputs.len(), program.inputs.len(), "the program takes another number of inputs");
         let (values, memory) = (program.nodes.map(|_| Datum::Poison), Memory::default());
-        Self { program, inputs, on_failure, max_elements, values, row: vec![], failures: vec![], elements: 0, memory }
+        Self {
+            program,
+            inputs,
+            on_failure,
+            max_elements,
+            values,
+            row: vec![],
+            depth: 0,
+            failures: vec![],
+            elements: 0,
+            memory,
+        }
     }
 
     pub fn run(mut self) -> Result<Trace> {
@@ -61,16 +76,30 @@ impl<'p, 'a> Interpreter<'p, 'a> {
             self.values[param] = argument;
         }
         for &node in &region.nodes {
-            self.values[node] = self.node(&self.program.nodes[node])?;
+            self.values[node] = self.node(node)?;
         }
         Ok(self.values[region.result].clone())
     }
 
-    fn node(&mut self, node: &Node) -> Result<Datum<'a>> {
+    /// Recursion passes through here, so it has a small stack frame and leaves the rest to [`Self::compute`].
+    fn node(&mut self, id: NodeId) -> Result<Datum<'a>> {
+        let node = &self.program.nodes[id];
+        let first = || &self.values[node.args[0]];
+        match node.op {
+            Op::Map => self.map(clean!(first().size()), node),
+            Op::Cond => self.call(node.regions[if clean!(first().truth()) { 0 } else { 1 }], []),
+            Op::Recurse => self.recurse(id),
+            _ => self.compute(node),
+        }
+    }
+
+    #[inline(never)]
+    fn compute(&mut self, node: &Node) -> Result<Datum<'a>> {
         let arg = |index: usize| &self.values[node.args[index]];
         match node.op {
             Op::Input(index) => Ok(self.inputs[index as usize].clone().into()),
             Op::Param => unreachable!("a parameter is not among its region's nodes"),
+            Op::Map | Op::Cond | Op::Recurse => unreachable!("{:?} is run by the caller", node.op),
             Op::Literal(x) => Ok(Datum::Scalar(x)),
             Op::Tuple => Ok(Datum::tuple(node.args.iter().map(|&field| self.values[field].clone()))),
             Op::Field(index) => Ok(arg(0).field(index as usize)),
@@ -88,6 +117,14 @@ impl<'p, 'a> Interpreter<'p, 'a> {
             }
             Op::Narrow(to) => {
                 Ok(Datum::Scalar(evaluate::cast(clean!(arg(0).scalar()), to).expect("a narrowed value fits")))
+            }
+            Op::Bits => Ok(arg(0).scalar().map(evaluate::bits).into()),
+            Op::Print(label) => {
+                if self.on_failure == OnFailure::Stop {
+                    let shown = (1..node.args.len()).filter_map(|index| arg(index).scalar());
+                    eprintln!("{label}: {}", shown.map(|x| x.to_string()).collect::<Vec<_>>().join(", "));
+                }
+                Ok(arg(0).clone())
             }
             Op::Select => {
                 if node.ty.scalar().is_some() {
@@ -112,7 +149,6 @@ impl<'p, 'a> Interpreter<'p, 'a> {
             }
             Op::Len => Ok(Datum::Scalar(clean!(arg(0).array()).len().into())),
             Op::At => Ok(clean!(arg(0).array()).get(clean!(arg(1).size()))),
-            Op::Map => self.map(clean!(arg(0).size()), node),
             Op::Concat => self.concat(&*clean!(arg(0).array()), element_type(node), node.site),
             Op::Reduce(op) => self.reduce(op, &*clean!(arg(0).array()), node),
             Op::ReduceWith => self.reduce_with(&*clean!(arg(0).array()), arg(1).clone(), node),
@@ -122,7 +158,9 @@ impl<'p, 'a> Interpreter<'p, 'a> {
                 self.scan_with(&*clean!(arg(0).array()), identity, node)
             }
             Op::ScatterAdd => self.scatter_add(arg(0).array().as_deref(), clean!(arg(1).size()), node),
-            Op::Cond => self.call(node.regions[if clean!(arg(0).truth()) { 0 } else { 1 }], []),
+            Op::Scatter => self.scatter(arg(0).array().as_deref(), &*clean!(arg(1).array()), node),
+            Op::Sort | Op::Argsort => self.sort(&*clean!(arg(0).array()), node),
+            Op::Fix => self.fix(arg(0).clone(), node),
             Op::While => self.repeat_while(arg(0).clone(), node),
         }
     }
@@ -206,6 +244,28 @@ impl<'p, 'a> Interpreter<'p, 'a> {
         }
         self.tabulate(len, &ty.into(), node.site, |this, position| {
             this.round(totals[position], Reduction::Sum, ty, node)
+        })
+    }
+
+    /// A pair whose position is poison, like `pairs` that are, may have replaced any element.
+    fn scatter(&mut self, pairs: Option<&Array<'a>>, base: &Array<'a>, node: &Node) -> Result<Datum<'a>> {
+        self.count(pairs.map_or(0, Array::len), node.site)?;
+        let latest: Option<HashMap<_, _>> =
+            pairs.and_then(|pairs| pairs.iter().map(|pair| Some((pair.field(0).size()?, pair.field(1)))).collect());
+        assert!(latest.iter().flatten().all(|(&position, _)| position < base.len()), "a scatter stays in bounds");
+        self.tabulate(base.len(), element_type(node), node.site, |_, position| {
+            Ok(clean!(&latest).get(&position).cloned().unwrap_or_else(|| base.get(position)))
+        })
+    }
+
+    fn sort(&mut self, row: &Array, node: &Node) -> Result<Datum<'a>> {
+        let mut sorted: Option<Vec<_>> = row.iter().enumerate().map(|(from, x)| Some((from, x.scalar()?))).collect();
+        if let Some(sorted) = &mut sorted {
+            sorted.sort_by(|a, b| evaluate::sort_order(a.1, b.1));
+        }
+        self.tabulate(row.len(), element_type(node), node.site, |_, position| {
+            let (from, x) = clean!(&sorted)[position];
+            Ok(Datum::Scalar(if node.op == Op::Sort { x } else { from.into() }))
         })
     }
 
