@@ -1,7 +1,9 @@
 //! Segment descriptors: how a flat array is cut into rows.
 
+use crate::simd::RowEnds;
 use crate::{Buffer, Error, ErrorKind, Primitive, Result, ScalarType};
 use std::ops::Range;
+use std::sync::Arc;
 
 /// A validated descriptor. Its elements are numbered from the start of its first row, whatever the first offset is.
 #[derive(Clone, Debug)]
@@ -16,6 +18,7 @@ enum Cut<'a> {
     /// At least one offset, of `u32` or `u64`, never falling.
     Ragged {
         offsets: Buffer<'a>,
+        ends: Arc<RowEnds>,
     },
 }
 
@@ -35,7 +38,12 @@ pub enum Offsets<'a> {
     U64(&'a [u64]),
 }
 
-impl Offsets<'_> {
+impl<'a> Offsets<'a> {
+    #[inline]
+    fn of(offsets: &'a Buffer) -> Self {
+        if offsets.ty() == ScalarType::U32 { Self::U32(offsets.as_slice()) } else { Self::U64(offsets.as_slice()) }
+    }
+
     /// The number of rows.
     #[inline]
     pub fn rows(self) -> usize {
@@ -107,7 +115,7 @@ impl<'a> Segments<'a> {
         if last > elements as i128 {
             return refuse(format!("the last offset, {last}, passes the end of the {elements} values"));
         }
-        Ok((Self(Cut::Ragged { offsets: offsets.unsigned() }), first as usize..last as usize))
+        Ok((Self::ragged(offsets.unsigned()), first as usize..last as usize))
     }
 
     /// Rows of the given lengths, with 32-bit offsets if they fit.
@@ -127,7 +135,12 @@ impl<'a> Segments<'a> {
             Ok(_) => running(lengths, |offset| offset as u32).into(),
             Err(_) => running(lengths, |offset| offset as u64).into(),
         };
-        Ok(Segments(Cut::Ragged { offsets }))
+        Ok(Segments::ragged(offsets))
+    }
+
+    fn ragged(offsets: Buffer<'a>) -> Self {
+        let ends = Arc::new(RowEnds::new(Offsets::of(&offsets)));
+        Self(Cut::Ragged { offsets, ends })
     }
 
     /// The boundaries of its rows.
@@ -135,14 +148,18 @@ impl<'a> Segments<'a> {
     pub fn offsets(&self) -> Offsets<'_> {
         match &self.0 {
             &Cut::Regular { rows, width } => Offsets::Regular { rows, width },
-            Cut::Ragged { offsets } if offsets.ty() == ScalarType::U32 => Offsets::U32(offsets.as_slice()),
-            Cut::Ragged { offsets } => Offsets::U64(offsets.as_slice()),
+            Cut::Ragged { offsets, .. } => Offsets::of(offsets),
         }
+    }
+
+    #[inline]
+    pub(crate) fn row_ends(&self) -> Option<&RowEnds> {
+        if let Cut::Ragged { ends, .. } = &self.0 { Some(ends) } else { None }
     }
 
     /// The buffer of a ragged descriptor's offsets.
     pub fn buffer(&self) -> Option<&Buffer<'a>> {
-        if let Cut::Ragged { offsets } = &self.0 { Some(offsets) } else { None }
+        if let Cut::Ragged { offsets, .. } = &self.0 { Some(offsets) } else { None }
     }
 
     /// The width of a regular descriptor.
@@ -175,7 +192,9 @@ impl<'a> Segments<'a> {
         );
         Self(match &self.0 {
             &Cut::Regular { width, .. } => Cut::Regular { rows: rows.len(), width },
-            Cut::Ragged { offsets } => Cut::Ragged { offsets: offsets.slice(rows.start..rows.end + 1) },
+            Cut::Ragged { offsets, ends } => {
+                Cut::Ragged { offsets: offsets.slice(rows.start..rows.end + 1), ends: ends.clone() }
+            }
         })
     }
 
@@ -189,7 +208,7 @@ impl<'a> Segments<'a> {
     pub fn into_owned(self) -> Result<Segments<'static>> {
         Ok(Segments(match self.0 {
             Cut::Regular { rows, width } => Cut::Regular { rows, width },
-            Cut::Ragged { offsets } => Cut::Ragged { offsets: offsets.into_owned()? },
+            Cut::Ragged { offsets, ends } => Cut::Ragged { offsets: offsets.into_owned()?, ends },
         }))
     }
 }

@@ -3,6 +3,7 @@
 use super::elementary::{self, Float};
 use super::isa::Target;
 use super::map::{Operand, blocks_mut, scalar_map, vector_map, vector_test};
+use super::prefetch::{prefetch_past, take_deferred};
 use super::vector::{GROUP, Vector};
 use super::{Isa, Lanes, MapFn};
 use crate::{BinaryOp, ScalarType, UnaryOp};
@@ -61,7 +62,7 @@ fn unary<S: Target>(op: UnaryOp, ty: ScalarType) -> MapFn {
 fn signed_unary<S: Target, V: Vector<S> + SimdInt<S>>(op: UnaryOp) -> MapFn {
     match op {
         UnaryOp::Neg => vector!(V, |a| zero(a) - a, fails: a.simd_eq(sign_bit(a))),
-        _ => vector!(V, |a| a.simd_lt(zero(a)).select(zero(a) - a, a), fails: a.simd_eq(sign_bit(a))),
+        _ => vector!(V, |a| negate_where(is_negative(a), a), fails: a.simd_eq(sign_bit(a))),
     }
 }
 
@@ -95,9 +96,10 @@ fn exp<S: Target, V: Vector<S> + SimdFloat<S, Element: Float>>(
     args: &[Lanes],
     out: &mut [u8],
 ) -> Option<usize> {
-    let x = Operand::new(args[0], n);
+    let (x, deferred) = (Operand::new(args[0], n), take_deferred(args[0].bytes));
     vectorized!(S, simd => for (block, out) in blocks_mut(out, n).iter_mut().enumerate() {
         for (x, out) in x.block(block).chunks_exact(GROUP * V::LEN).zip(out.chunks_exact_mut(GROUP * V::LEN)) {
+            for distance in deferred { prefetch_past(x, distance); }
             let mut group = [V::repeat(simd, 0); GROUP];
             for (vector, lanes) in group.iter_mut().enumerate() {
                 *lanes = V::load(simd, x, vector * V::LEN);
@@ -163,12 +165,16 @@ where
 {
     match op {
         // Adding a negative number must lower the result, and adding any other must not.
-        BinaryOp::Add => vector!(V, |a, b| a + b, fails: ((a + b).simd_lt(a) ^ b.simd_lt(zero(b)))),
-        BinaryOp::Sub => vector!(V, |a, b| a - b, fails: ((a - b).simd_gt(a) ^ b.simd_lt(zero(b)))),
+        BinaryOp::Add => vector!(V, |a, b| a + b, fails: ((a + b).simd_lt(a) ^ is_negative(b))),
+        BinaryOp::Sub => vector!(V, |a, b| a - b, fails: ((a - b).simd_gt(a) ^ is_negative(b))),
         BinaryOp::Mul => |n, args, out| {
             let of_small_factors: MapFn = vector!(V, |a, b| a * b, fails: (is_large(a) | is_large(b)));
             of_small_factors(n, args, out).and_then(|_| scalar_int_binary::<V::Element>(BinaryOp::Mul)(n, args, out))
         },
+        BinaryOp::Div if const { V::WIDTH == 4 } => vector!(V, |a, b| quotient(a, b), fails: cannot_divide(a, b)),
+        BinaryOp::Rem if const { V::WIDTH == 4 } => {
+            vector!(V, |a, b| a - quotient(a, b) * b, fails: cannot_divide(a, b))
+        }
         BinaryOp::Div | BinaryOp::Rem => scalar_int_binary::<V::Element>(op),
         BinaryOp::Min => vector!(V, |a, b| a.min(b)),
         BinaryOp::Max => vector!(V, |a, b| a.max(b)),
@@ -224,6 +230,38 @@ fn last_bit<S: Simd, V: Vector<S>>(like: V) -> V {
 fn is_large<S: Simd, V: Vector<S> + SimdInt<S>>(x: V) -> V::Mask {
     let half = 4 * V::WIDTH as u32;
     ((x << half) >> half).simd_ne(x)
+}
+
+#[inline(always)]
+fn is_negative<S: Simd, V: Vector<S>>(x: V) -> V::Mask {
+    x.simd_lt(zero(x))
+}
+
+#[inline(always)]
+fn negate_where<S: Simd, V: Vector<S>>(mask: V::Mask, x: V) -> V {
+    mask.select(zero(x) - x, x)
+}
+
+#[inline(always)]
+fn cannot_divide<S: Simd, V: Vector<S>>(a: V, b: V) -> V::Mask {
+    b.simd_eq(zero(b)) | (is_negative(b) & b.simd_eq(V::repeat(b.token(), u64::MAX)) & a.simd_eq(sign_bit(a)))
+}
+
+/// Divides 32-bit integers as `f64`s, which have the precision never to round a quotient up to the next integer.
+#[inline(always)]
+fn quotient<S: Simd, V: Vector<S>>(a: V, b: V) -> V {
+    let (a_low, a_high) = negate_where(is_negative(a), a).bitcast::<S::u32s>().widen();
+    let (b_low, b_high) = negate_where(is_negative(b), b).bitcast::<S::u32s>().widen();
+    let magnitude = small_quotient::<S>(a_low, b_low).narrow(small_quotient::<S>(a_high, b_high));
+    negate_where(is_negative(a) ^ is_negative(b), magnitude.bitcast())
+}
+
+/// Only the low 32 bits of the result count. A small integer added to 2^52 is the low bits of the sum.
+#[inline(always)]
+fn small_quotient<S: Simd>(a: S::u64s, b: S::u64s) -> S::u64s {
+    let shift = (1u64 << 52) as f64;
+    let (a, b) = (S::f64s::from_bits(a | shift.to_bits()) - shift, S::f64s::from_bits(b | shift.to_bits()) - shift);
+    ((a / b).floor() + shift).to_bits()
 }
 
 /// The checked operations that have no vector form.

@@ -13,74 +13,16 @@
 //! result   6 0 4 11
 //! ```
 
+use super::flags::{BLOCKS, Flags, STEPS};
 use super::generate::lane_numbers;
 use super::isa::Target;
-use super::map::{blocks_mut, truths};
+use super::map::blocks_mut;
 use super::monoid::{Monoid, attains};
 use super::prefetch::prefetch_ahead;
 use super::tile::Packed;
 use super::vector::{GROUP, Vector, lanes, vectors};
 use super::{BLOCK, MAX_TILE, RowTile};
 use fearless_simd::prelude::*;
-
-const BLOCKS: usize = MAX_TILE / BLOCK;
-/// The steps of a scan over the longest vector.
-const STEPS: usize = 5;
-
-/// The shape of a tile, as a word of bits for each block.
-#[repr(align(64))]
-pub(super) struct Flags {
-    /// For each step `k`, the lanes that are in the same row as the lane `2^k` before.
-    joins: [[u64; BLOCKS]; STEPS],
-    /// The lanes at which a row ends.
-    ends: [u64; BLOCKS],
-    /// The rows that are not empty.
-    occupied: [u64; BLOCKS],
-}
-
-/// A block that rows of no lanes mark, then a byte for each lane, zero between uses.
-/// Any `u16` is within its bounds, so no index is checked.
-pub(super) type Marks = [u8; BLOCK + (1 << 16)];
-
-impl Flags {
-    /// Enough for a scan of one row.
-    pub const ONE_ROW: Self = Self { joins: [[u64::MAX; _]; _], ends: [0; _], occupied: [0; _] };
-
-    pub fn describe<S: Target>(&mut self, tile: &RowTile, marks: &mut Marks) {
-        let (offsets, blocks) = (tile.padded_offsets(), tile.elements().div_ceil(BLOCK));
-        vectorized!(S, simd => {
-            for (block, occupied) in self.occupied[..offsets.len() / BLOCK].iter_mut().enumerate() {
-                let offsets = &offsets[block * BLOCK..][..=BLOCK];
-                let mut empty = 0;
-                for at in vectors::<S, S::u32s>() {
-                    let (starts, ends) = (S::u32s::load(simd, offsets, at), S::u32s::load(simd, offsets, at + 1));
-                    empty |= starts.simd_eq(ends).to_bitmask() << at;
-                }
-                *occupied = !empty;
-                // Setting a byte needs no read, so unlike setting a bit it does not wait for the row before.
-                for &end in &offsets[1..] {
-                    marks[BLOCK - 1 + usize::from(end as u16)] = 1;
-                }
-            }
-            for (marks, ends) in marks.as_chunks_mut().0[1..=blocks].iter_mut().zip(&mut self.ends) {
-                *ends = truths(simd, marks);
-                *marks = [0; BLOCK];
-            }
-            // The bits of all blocks are one long number, which each step shifts.
-            let mut before = [S::u64s::splat(simd, 0); STEPS];
-            for block in (0..blocks).step_by(S::u64s::LEN) {
-                let mut joins = !S::u64s::load(simd, &self.ends, block);
-                for (step, before) in before.iter_mut().enumerate() {
-                    let by = (1u32 << step).div_ceil(2);
-                    let carried = joins.after::<1>(std::mem::replace(before, joins));
-                    let earlier = joins << by | carried >> (u64::BITS - by);
-                    joins = if step == 0 { earlier } else { joins & earlier };
-                    joins.store(&mut self.joins[step], block);
-                }
-            }
-        });
-    }
-}
 
 /// Gives `emit` each vector of the coded inclusive scan, with its block and its first lane in that.
 #[inline(always)]

@@ -3,7 +3,7 @@
 use super::Isa;
 use super::isa::Target;
 use super::map::blocks_mut;
-use super::vector::{Vector, lanes_mut, vectors};
+use super::vector::{Vector, from_bits, lanes_mut, vectors};
 use crate::Offsets;
 use fearless_simd::prelude::*;
 use std::ops::Range;
@@ -56,7 +56,7 @@ fn fill<S: Target, V: Vector<S>>(n: usize, bits: u64, out: &mut [u8]) {
 /// Each lane's own number.
 #[inline(always)]
 pub(super) fn lane_numbers<S: Simd, V: Vector<S>>(simd: S) -> V {
-    V::from_fn(simd, |lane| super::vector::from_bits(lane as u64))
+    V::from_fn(simd, |lane| from_bits(lane as u64))
 }
 
 fn progression<S: Target>(n: usize, start: u64, step: u64, out: &mut [u8]) {

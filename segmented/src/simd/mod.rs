@@ -4,6 +4,9 @@
 //! [`RowTile`], or a piece of one long row. Each is written once, generic over type, operator and instruction set, and
 //! an [`Isa`] hands out the instances as plain function pointers over bytes.
 //!
+//! Primitives on rows have two schedules, `flat` and `by_row`. Cutting a tile picks one from the lengths of its rows.
+//! Float sums are grouped differently by each, and by each instruction set, but never by alignment or by any cache.
+//!
 //! # Padding
 //! For `n` lanes, every slice holds at least [`padded`]`(n)` lanes, aligned for their type; a slice with a value per
 //! row holds `padded(rows)`. Input padding may hold anything, and never changes a result or causes a failure. Output
@@ -30,12 +33,14 @@ mod arithmetic;
 mod by_row;
 mod cast;
 mod elementary;
+mod flags;
 mod flat;
 mod gather;
 mod generate;
 mod map;
 mod monoid;
 mod prefetch;
+mod row_ends;
 mod rows;
 mod tile;
 mod vector;
@@ -43,7 +48,8 @@ mod vector;
 mod x86;
 
 pub use isa::Isa;
-pub use prefetch::prefetch;
+pub use prefetch::{prefetch, prefetch_during_exp};
+pub(crate) use row_ends::RowEnds;
 pub use tile::RowTile;
 
 /// The most lanes in a tile, and the most rows.

@@ -1,6 +1,28 @@
 //! Software prefetch. A tile is read in a burst and then worked on, which the hardware does not foresee.
 
+use std::cell::Cell;
+
 const CACHE_LINE: usize = 64;
+
+thread_local! {
+    static DEFERRED: Cell<Option<[*const u8; 2]>> = const { Cell::new(None) };
+}
+
+/// Has this thread's next `Exp` prefetch from two addresses as it goes, from each as many bytes as it reads itself.
+///
+/// Memory would be idle during so slow a primitive. The usual addresses are the next tile's input and this one's output.
+#[inline]
+pub fn prefetch_during_exp(addresses: [*const u8; 2]) {
+    DEFERRED.set(Some(addresses));
+}
+
+/// The distances from `lanes` to the addresses of [`prefetch_during_exp`], or zeros.
+#[inline]
+pub(super) fn take_deferred(lanes: &[u8]) -> [usize; 2] {
+    DEFERRED
+        .take()
+        .map_or([0; 2], |addresses| addresses.map(|address| address.addr().wrapping_sub(lanes.as_ptr().addr())))
+}
 
 /// Starts to bring `lanes` into the cache, and does not wait for them.
 #[inline]
@@ -23,7 +45,7 @@ pub(super) fn prefetch_ahead<T>(lanes: &[T]) {
 #[inline(always)]
 pub(super) fn prefetch_past<T>(lanes: &[T], distance: usize) {
     for line in 0..size_of_val(lanes).div_ceil(CACHE_LINE) {
-        let address = lanes.as_ptr().cast::<i8>().wrapping_add(distance + line * CACHE_LINE);
+        let address = lanes.as_ptr().cast::<i8>().wrapping_add(distance.wrapping_add(line * CACHE_LINE));
         #[cfg(target_arch = "x86_64")]
         // SAFETY: a prefetch reads nothing that the program can see, and faults on no address.
         unsafe {

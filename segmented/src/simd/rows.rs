@@ -1,6 +1,7 @@
 //! The primitives on rows: which instance serves which type, and which schedule runs.
 
-use super::flat::{self, Flags};
+use super::flags::Flags;
+use super::flat;
 use super::isa::Target;
 use super::monoid::{self, Extreme, Monoid};
 use super::tile::Schedule;

@@ -1,9 +1,9 @@
 //! Tiles of whole rows: where they end, and which schedule suits them.
 
-use super::flat::{Flags, Marks};
+use super::flags::{Ends, Flags, Marks};
 use super::generate::lane_numbers;
 use super::isa::Target;
-use super::prefetch::prefetch_past;
+use super::prefetch::prefetch_ahead;
 use super::vector::{Vector, vectors};
 use super::{BLOCK, Isa, MAX_TILE, padded};
 use crate::{Offsets, Segments};
@@ -65,9 +65,17 @@ impl RowTile {
         self.rows
     }
 
-    /// [`cut`](Self::cut) on the offsets of a descriptor.
+    /// [`cut`](Self::cut) on the offsets of a descriptor, which is faster once the descriptor has had several passes.
     pub fn cut_segments(&mut self, isa: Isa, segments: &Segments, rows: Range<usize>, max_elements: usize) -> usize {
-        self.cut(isa, segments.offsets(), rows, max_elements)
+        let (offsets, first) = (segments.offsets(), rows.start);
+        self.cut(isa, offsets, rows, max_elements);
+        if self.schedule == Schedule::Flat
+            && let Some((bits, start)) = segments.row_ends().and_then(|ends| ends.get(offsets, first, self.elements()))
+        {
+            with_target!(isa, S => self.flags.borrow_mut().describe::<S>(self, Ends::Cached { bits, start }));
+            self.flags_are_stale.set(false);
+        }
+        self.rows
     }
 
     /// The number of rows.
@@ -96,7 +104,7 @@ impl RowTile {
 
     pub(super) fn flags<S: Target>(&self) -> Ref<'_, Flags> {
         if self.flags_are_stale.replace(false) {
-            self.flags.borrow_mut().describe::<S>(self, &mut self.marks.borrow_mut().0);
+            self.flags.borrow_mut().describe::<S>(self, Ends::Marked(&mut self.marks.borrow_mut().0));
         }
         Ref::map(self.flags.borrow(), |flags| &**flags)
     }
@@ -133,13 +141,12 @@ impl RowTile {
         });
     }
 
-    /// Compares rough costs, in units of what the flat schedule spends on one lane.
+    /// Compares rough costs, in units of what the flat schedule spends on one lane. A row costs about a vector.
     #[inline(always)]
     fn cheaper_schedule<S: Simd>(&self, simd: S) -> Schedule {
-        const ROW: usize = 16;
         /// A row that is unlike the one before makes the processor mispredict the end of its loop.
-        const SURPRISE: usize = 64;
-        let Some(spare) = self.elements().checked_sub(self.rows * ROW) else { return Schedule::Flat };
+        const SURPRISE: usize = 72;
+        let Some(spare) = self.elements().checked_sub(self.rows * S::u32s::LEN) else { return Schedule::Flat };
         let (offsets, mut before, mut surprises) = (self.padded_offsets(), S::u32s::splat(simd, 0), 0);
         for at in (0..self.rows).step_by(S::u32s::LEN) {
             let lengths = S::u32s::load(simd, offsets, at + 1) - S::u32s::load(simd, offsets, at);
@@ -164,6 +171,7 @@ fn load<S: Simd, T: Copy + Into<u64>>(
     // A search by halves would wait for memory at each step, where this walk streams.
     let (first, (blocks, rest), mut count) = (offsets[0], offsets.as_chunks::<BLOCK>(), 0);
     for (block, local) in blocks.iter().zip(local.as_chunks_mut::<BLOCK>().0) {
+        prefetch_ahead(block);
         let mut within = 0;
         for at in vectors::<S, S::u32s>() {
             let offsets = relative(&block[at..], first);
@@ -171,10 +179,7 @@ fn load<S: Simd, T: Copy + Into<u64>>(
             within |= offsets.simd_le(S::u32s::splat(simd, limit)).to_bitmask() << at;
         }
         if within != u64::MAX {
-            let rows = count + within.trailing_ones() as usize - 1;
-            // The next tile is likely to have about as many rows.
-            prefetch_past(&offsets[..=rows], (rows + 2 * BLOCK) * size_of::<T>());
-            return rows;
+            return count + within.trailing_ones() as usize - 1;
         }
         count += BLOCK;
     }

@@ -5,7 +5,7 @@ use crate::lanewise::binary;
 use flatwork_segmented::Reduction::{self, *};
 use flatwork_segmented::ScalarType::{self, *};
 use flatwork_segmented::simd::{Isa, MAX_TILE, RowTile};
-use flatwork_segmented::{BinaryOp, Offsets, ScalarValue};
+use flatwork_segmented::{BinaryOp, Offsets, ScalarValue, Segments};
 use std::ops::Range;
 
 /// Offsets, not from zero, of rows that are short, skewed, long or even.
@@ -159,6 +159,42 @@ fn operations_with_the_value_of_the_row() {
                 assert_eq!(canonical(&out.values(n), true), canonical(&want, true), "{op:?} on {isa:?}");
             });
         }
+    }
+}
+
+#[test]
+fn a_descriptor_that_is_reused_caches_its_row_ends_and_gives_the_same_results() {
+    let (random, mut tile) = (&mut Random(9), RowTile::default());
+    for isa in Isa::available() {
+        let mut offsets = vec![77u64];
+        (0..3000).for_each(|row| offsets.push(offsets[row] + (random.unit().powf(-0.7) - 1.0).min(90.0) as u64));
+        let whole = Segments::from_offsets(offsets.into(), usize::MAX).unwrap().0;
+        let part = whole.slice(1001..2500).into_owned().unwrap();
+        let mut pass = |segments: &Segments| {
+            let mut row = 0;
+            while row < segments.rows() {
+                row += tile.cut_segments(isa, segments, row..segments.rows(), random.pick(&[90, 500, MAX_TILE]));
+                let (n, values) = (tile.elements(), values(Max, I32, tile.elements(), random));
+                let rows =
+                    Vec::from_iter(tile.offsets().windows(2).map(|row| &values[row[0] as usize..row[1] as usize]));
+                let (x, mut out) = (Tile::new(I32, &values, random), Tile::junk(U64, rows.len(), random));
+                isa.reduce_rows(ArgMax, I32)(&tile, x.bytes(), out.bytes_mut());
+                assert_eq!(out.values(rows.len()), Vec::from_iter(rows.iter().map(|row| reduce(ArgMax, I32, row))));
+                let mut out = Tile::junk(U64, n, random);
+                isa.index_in_row()(&tile, out.bytes_mut());
+                assert_eq!(
+                    out.values(n),
+                    Vec::from_iter(rows.iter().flat_map(|row| 0..row.len()).map(ScalarValue::from))
+                );
+            }
+        };
+        let is_cached = || !format!("{whole:?}").contains("not built");
+        (0..12).for_each(|_| pass(&part));
+        pass(&whole);
+        assert!(!is_cached());
+        (0..5).for_each(|_| pass(&whole));
+        assert!(is_cached());
+        pass(&part);
     }
 }
 
