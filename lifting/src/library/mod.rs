@@ -16,6 +16,7 @@ mod scalars;
 mod tensors;
 #[cfg(test)]
 mod tests;
+mod variants;
 
 use crate::Fault;
 use crate::nested::{Args, Builder, NodeId, Op};

@@ -27,6 +27,8 @@ const OPERATIONS: &[Operation] = &[
     |b, x, y| b.min_by_key(x, |_| y),
     |b, x, y| b.option_and_then(x, |_| y),
     |b, x, y| b.until_converged(x, y, b.literal(9), |x| x),
+    |b, x, y| b.variant(&b.ty(x), 0, y),
+    |b, x, _| b.case(x, |_, fields| fields),
     Builder::div_ceil,
     Builder::le,
     Builder::maximum,
