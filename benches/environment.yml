@@ -13,7 +13,6 @@ dependencies:
       - awkward==2.16.*
       - jax==0.10.*
       - polars==2.2.*
-      - py-cpuinfo==9.*
       - pyarrow==27.*
       - scikit-learn==1.9.*
       - torch_geometric==2.7.*

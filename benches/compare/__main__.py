@@ -2,13 +2,13 @@
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from cpuinfo import get_cpu_info
 
 from . import inputs, report
 from .bridge import has_isa
@@ -47,6 +47,11 @@ def limit_threads(threads: int) -> None:
     """Must come before any pool starts. XLA has no variable: it counts the CPUs that it may use."""
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
+
+
+def cpu_name() -> str:
+    facts = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    return f"{facts['model name']} (family {facts['cpu family']}, model {facts['model']})"
 
 
 class Benchmark:
@@ -91,7 +96,7 @@ def main() -> None:
     limit_threads(options.threads)
     benchmark = Benchmark(options)
     print(
-        f"{get_cpu_info()['brand_raw']}, threads: {options.threads}, `{options.dtype}`, seed {options.seed}. "
+        f"{cpu_name()}, threads: {options.threads}, `{options.dtype}`, seed {options.seed}. "
         "Times are medians in µs, ± half the interquartile range. † allocates its result on every call.\n"
     )
     cells = list(benchmark.cells())

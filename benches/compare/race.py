@@ -125,7 +125,7 @@ def _runs_on(entry: Entry, results: dict[str, Entry | None], to_beat: float, tak
     """Whether more samples of a variant are worth their time."""
     leader = results[entry.contender.name] or entry
     is_slow = entry.median * taken > BUDGET_SECONDS
-    if entry.median > 1.25 * leader.median and (taken >= 3 or is_slow):
+    if min(entry.samples) > 1.25 * leader.median and (taken >= 3 or is_slow):
         return False
     decides_ratio = entry.contender.role is not Role.PEER or entry.median < 2 * to_beat
     return not is_slow or (decides_ratio and taken < 3)

@@ -25,7 +25,11 @@ struct Options {
 fn main() -> Result<()> {
     let options = Options::parse();
     let (neighbors, ids) = match options.file {
-        Some(file) => read_edge_list(file).map(|graph| (graph.neighbors, Some(graph.ids)))?,
+        Some(file) => {
+            let graph = read_edge_list(file)?;
+            graph.skipped.iter().for_each(|line| eprintln!("skipped the header `{line}`"));
+            (graph.neighbors, Some(graph.ids))
+        }
         None => (random_graph(options.shape)?, None),
     };
     let (sources, degrees) = program::links(&neighbors)?;

@@ -110,26 +110,18 @@ fn pagerank<F: Real, const LANES: bool>(request: &Request) -> Result<Job> {
 
     let mut spare = vec![F::zero(); degrees.len()];
     Ok(filling(degrees.len(), move |out: &mut [F]| {
-        let mut iterate = || {
-            let (mut shares, mut next) = (&mut *out, &mut *spare);
-            if rounds % 2 == 1 {
-                (shares, next) = (next, shares);
-            }
-            let mut dangling = in_tasks(&cuts, shares, &|row| row, &|rows, shares| {
-                let degrees = &degrees[rows];
-                shares.iter_mut().zip(degrees).for_each(|(share, &degree)| *share = share_out(F::of(1.0 / n), degree));
-                degrees.iter().filter(|&&degree| degree == 0).count() as f64 / n
-            });
-            for left in (0..rounds).rev() {
-                dangling = round(&cuts, shares, dangling, next, left == 0);
-                (shares, next) = (next, shares);
-            }
-        };
-        // Entering the pool once is cheaper than once a round.
-        if cuts.len() > 2 {
-            rayon::scope(|_| iterate())
-        } else {
-            iterate()
+        let (mut shares, mut next) = (&mut *out, &mut *spare);
+        if rounds % 2 == 1 {
+            (shares, next) = (next, shares);
+        }
+        let mut dangling = in_tasks(&cuts, shares, &|row| row, &|rows, shares| {
+            let degrees = &degrees[rows];
+            shares.iter_mut().zip(degrees).for_each(|(share, &degree)| *share = share_out(F::of(1.0 / n), degree));
+            degrees.iter().filter(|&&degree| degree == 0).count() as f64 / n
+        });
+        for left in (0..rounds).rev() {
+            dangling = round(&cuts, shares, dangling, next, left == 0);
+            (shares, next) = (next, shares);
         }
         Ok(())
     }))

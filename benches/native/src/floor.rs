@@ -21,12 +21,12 @@ pub fn prepare(request: &Request) -> Job {
         black_box(out).fill(digest);
     };
     let run = move |out: &mut Vec<u32>| {
-        if parallel {
-            rayon::scope(|_| {
-                (0..rounds).for_each(|_| out.par_chunks_mut(words_per_piece).enumerate().for_each(&stream))
-            });
-        } else {
-            (0..rounds).for_each(|_| out.chunks_mut(words_per_piece).enumerate().for_each(&stream));
+        for _ in 0..rounds {
+            if parallel {
+                out.par_chunks_mut(words_per_piece).enumerate().for_each(&stream);
+            } else {
+                out.chunks_mut(words_per_piece).enumerate().for_each(&stream);
+            }
         }
         Ok(())
     };

@@ -38,6 +38,11 @@ fn filling<F: Real>(len: usize, mut run: impl FnMut(&mut [F]) -> Result<()> + 's
 }
 
 fn prepare<F: Real>(request: &Request) -> Result<Job> {
+    // The caller is one of the pool, as with OpenMP. From outside, each call would wait to be picked up, and Linux would
+    // often wake two workers on one CPU.
+    if rayon::current_thread_index().is_none() {
+        rayon::ThreadPoolBuilder::new().use_current_thread().build_global()?;
+    }
     if request.asks_for("floor") {
         Ok(floor::prepare(request))
     } else if request.asks_for("MKL") {
