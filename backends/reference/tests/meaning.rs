@@ -1,6 +1,6 @@
 //! What the other back ends cannot check for the reference: its sums, its limits, and how far poison spreads.
 
-use flatwork_lifting::nested::{Builder, NodeId, Op, Program};
+use flatwork_lifting::nested::{Builder, MAX_RECURSION, NodeId, Op, Program};
 use flatwork_reference::{run, trace};
 use flatwork_segmented::{BinaryOp, Column, ErrorKind, Primitive, Reduction, Result, Type, Value};
 
@@ -76,4 +76,32 @@ fn poison_stays_in_its_element_and_field() {
     assert!(!traced(&|b, table| field(b, table, 0)));
     assert!(!traced(&|b, table| b.apply(Op::Len, &[b.apply(Op::Concat, &[table])])));
     assert!(!traced(&|b, table| first_of(b, at(b, table, 1), at(b, table, 0))));
+}
+
+#[test]
+fn sorts_are_stable_with_nan_last() {
+    let xs = [f32::NAN, 0.0, 2.0, -0.0, -f32::NAN, -1.0];
+    assert_eq!(apply(Op::Argsort, &xs).unwrap(), "Array(Scalars([5_u64, 1_u64, 3_u64, 2_u64, 0_u64, 4_u64]))");
+    assert_eq!(apply(Op::Sort, &xs[1..4]).unwrap(), "Array(Scalars([0.0_f32, -0.0_f32, 2.0_f32]))");
+}
+
+/// `f(n) = if n == 0 { 0 } else { [f(n - step)].sum() + n }`, which uses `n` after the call.
+fn triangle(n: usize, step: u64) -> Result<String> {
+    let program = program(Type::SIZE, |b, n| {
+        let body = b.region(&[Type::SIZE, Type::SIZE], |params| {
+            let (itself, n) = (params[0], params[1]);
+            let smaller = |_| b.apply(Op::Recurse, &[itself, b.binary(BinaryOp::Sub, n, b.literal(step))]);
+            let total = || b.binary(BinaryOp::Add, b.sum(b.generate(b.literal(1u64), smaller)), n);
+            b.cond(b.eq(n, b.literal(0u64)), || n, total)
+        });
+        b.apply_with(Op::Fix, &[n], &[body])
+    });
+    run(&program, &[Value::Scalar(n.into())]).map(|result| format!("{result:?}"))
+}
+
+#[test]
+fn recursion_goes_as_deep_as_the_limit_and_no_further() {
+    assert_eq!(triangle(MAX_RECURSION, 1).unwrap(), "Scalar(500000500000_u64)");
+    assert_eq!(triangle(MAX_RECURSION + 1, 1).unwrap_err().kind(), ErrorKind::Limit);
+    assert_eq!(triangle(1, 0).unwrap_err().message(), "recursion goes more than 1000000 calls deep");
 }
