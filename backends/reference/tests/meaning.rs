@@ -85,12 +85,12 @@ fn sorts_are_stable_with_nan_last() {
     assert_eq!(apply(Op::Sort, &xs[1..4]).unwrap(), "Array(Scalars([0.0_f32, -0.0_f32, 2.0_f32]))");
 }
 
-/// `f(n) = if n == 0 { 0 } else { [f(n - step)].sum() + n }`, which uses `n` after the call.
-fn triangle(n: usize, step: u64) -> Result<String> {
+/// `f(n) = if n == 0 { 0 } else { [f(n - 1)].sum() + n }`, which uses `n` after the call.
+fn triangle(n: usize) -> Result<String> {
     let program = program(Type::SIZE, |b, n| {
         let body = b.region(&[Type::SIZE, Type::SIZE], |params| {
             let (itself, n) = (params[0], params[1]);
-            let smaller = |_| b.apply(Op::Recurse, &[itself, b.binary(BinaryOp::Sub, n, b.literal(step))]);
+            let smaller = |_| b.apply(Op::Recurse, &[itself, b.binary(BinaryOp::Sub, n, b.literal(1u64))]);
             let total = || b.binary(BinaryOp::Add, b.sum(b.generate(b.literal(1u64), smaller)), n);
             b.cond(b.eq(n, b.literal(0u64)), || n, total)
         });
@@ -101,7 +101,7 @@ fn triangle(n: usize, step: u64) -> Result<String> {
 
 #[test]
 fn recursion_goes_as_deep_as_the_limit_and_no_further() {
-    assert_eq!(triangle(MAX_RECURSION, 1).unwrap(), "Scalar(500000500000_u64)");
-    assert_eq!(triangle(MAX_RECURSION + 1, 1).unwrap_err().kind(), ErrorKind::Limit);
-    assert_eq!(triangle(1, 0).unwrap_err().message(), "recursion goes more than 1000000 calls deep");
+    assert_eq!(triangle(MAX_RECURSION).unwrap(), "Scalar(500000500000_u64)");
+    let error = triangle(MAX_RECURSION + 1).unwrap_err();
+    assert_eq!((error.kind(), error.message()), (ErrorKind::Limit, "recursion goes more than 1000000 calls deep"));
 }

@@ -7,7 +7,9 @@ use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
 
 /// How deeply regions may nest. The passes recurse once per level.
-const MAX_DEPTH: usize = 64;
+pub(crate) const MAX_DEPTH: usize = 64;
+/// How deeply operators may nest. Simplifying may copy each twice, and put it three regions deeper.
+const MAX_OPERATOR_DEPTH: usize = 8;
 
 /// Builds a [`Program`] node by node, checking types and sharing equal nodes.
 ///
@@ -16,6 +18,7 @@ const MAX_DEPTH: usize = 64;
 pub struct Builder {
     state: RefCell<State>,
     site: Cell<Site>,
+    max_depth: usize,
 }
 
 struct State {
@@ -23,6 +26,8 @@ struct State {
     current: RegionId,
     depth: usize,
     is_open: Table<RegionId, bool>,
+    /// How deeply operators nest in each region.
+    operator_depth: Table<RegionId, usize>,
     known: FxHashMap<(Op, Args), NodeId>,
     mistake: Option<Error>,
 }
@@ -32,9 +37,10 @@ impl Default for Builder {
     fn default() -> Self {
         let mut program = Program::default();
         let current = program.regions.push(Region::inside(RegionId::ROOT));
-        let is_open = [true].into_iter().collect();
-        let state = State { program, current, depth: 0, is_open, known: FxHashMap::default(), mistake: None };
-        Self { state: RefCell::new(state), site: Cell::new(std::panic::Location::caller()) }
+        let (is_open, operator_depth) = (program.regions.map(|_| true), program.regions.map(|_| 0));
+        let state =
+            State { program, current, depth: 0, is_open, operator_depth, known: FxHashMap::default(), mistake: None };
+        Self { state: RefCell::new(state), site: Cell::new(std::panic::Location::caller()), max_depth: MAX_DEPTH }
     }
 }
 
@@ -45,6 +51,11 @@ impl Region {
 }
 
 impl Builder {
+    /// A builder with room for the regions that simplifying adds.
+    pub(crate) fn for_rewriting() -> Self {
+        Self { max_depth: MAX_DEPTH + 4 * MAX_OPERATOR_DEPTH, ..Self::default() }
+    }
+
     /// Names the user's line for the nodes that follow.
     pub fn set_site(&self, site: Site) {
         self.site.set(site);
@@ -80,7 +91,7 @@ impl Builder {
     pub fn region(&self, params: &[Type], body: impl FnOnce(&[NodeId]) -> NodeId) -> RegionId {
         let site = self.site.get();
         let (region, params) = self.state.borrow_mut().open(params, site);
-        let result = if self.state.borrow().depth > MAX_DEPTH {
+        let result = if self.state.borrow().depth > self.max_depth {
             self.fail(Error::new(ErrorKind::Limit, format!("maps, branches and loops nest more than {MAX_DEPTH} deep")))
         } else {
             body(&params)
@@ -142,6 +153,7 @@ impl State {
     fn open(&mut self, params: &[Type], site: Site) -> (RegionId, Args) {
         let home = self.program.regions.push(Region::inside(self.current));
         self.is_open.push(true);
+        self.operator_depth.push(0);
         (self.current, self.depth) = (home, self.depth + 1);
         let param = |ty: &Type| Node {
             op: Op::Param,
@@ -167,6 +179,12 @@ impl State {
             Error::new(ErrorKind::Staging, format!("{} cannot be applied to {types}", name(op)))
         })?;
         let home = if matches!(op, Op::Input(_) | Op::Literal(_)) { RegionId::ROOT } else { self.current };
+        let inside = regions.iter().map(|&region| self.operator_depth[region]).max().unwrap_or(0);
+        self.operator_depth[home] = self.operator_depth[home].max(inside + usize::from(op.has_operator()));
+        if op.has_operator() && inside >= MAX_OPERATOR_DEPTH {
+            let message = format!("the operators of reductions and scans nest more than {MAX_OPERATOR_DEPTH} deep");
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
         let node = self.program.nodes.push(Node { op, args: args.into(), regions: regions.into(), ty, home, site });
         self.program.regions[home].nodes.push(node);
         self.known.extend(key.map(|key| (key, node)));

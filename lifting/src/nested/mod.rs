@@ -16,6 +16,7 @@ mod typing;
 mod verify;
 
 pub use builder::Builder;
+pub(crate) use builder::MAX_DEPTH;
 pub use verify::verify;
 
 use crate::{Fault, Site, Table, ids::ids};
@@ -148,6 +149,13 @@ pub enum Op {
     Fix,
     /// `(itself, argument)`: a call of the function of any [`Op::Fix`] around it.
     Recurse,
+}
+
+impl Op {
+    /// Whether its region is a user's operator.
+    pub fn has_operator(self) -> bool {
+        matches!(self, Self::ReduceWith | Self::ScanWith)
+    }
 }
 
 impl Program {

@@ -8,39 +8,80 @@
 //! map(same_length(len(ys), len(xs))) { j -> ys[j] + xs[j] }    =>   map(n) { j -> x = xs[j]; x + x }
 //! ```
 //!
-//! No rule changes a bit of a result, and none removes a failure that the result needs. Nothing moves out of a region
-//! and no map is fused: that is for the flattener, which knows about guards.
+//! Larger changes need a look at the whole program, and are made while copying it again: [`operators`] that no kernel
+//! can run are expanded, maps that are partly read are inlined ([`reads`]), and loops and functions shed the [`state`]
+//! that they need not carry.
+//!
+//! Nothing removes a failure that the result needs, and only the regrouping of an operator can change a bit of it.
+//! Nothing moves out of a region and no whole map is fused: that is for the flattener, which knows about guards.
 
+mod operators;
 mod prune;
+mod reads;
 mod rules;
+mod state;
+mod structure;
 #[cfg(test)]
 mod tests;
 
-use crate::nested::{Args, Builder, Node, NodeId, Op, Program, RegionId};
+use crate::nested::{Args, Builder, NodeId, Op, Program, RegionId};
 use crate::{Id, Table};
 use flatwork_segmented::{ScalarValue, Type};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use structure::Structure;
 
-/// Folds constants, applies the rewrite rules, shares equal nodes and removes dead ones, in time linear in the graph.
+/// One change may make room for the next. This many rounds of those that are optional keep the time linear.
+const ROUNDS: usize = 4;
+
+/// A program that means the same and that the flattener can take, in time linear in the graph.
 pub fn simplify(program: &Program) -> Program {
-    let builder = Builder::default();
-    let mut copy = Copier {
+    let mut program = copy(program, &Changes::default());
+    for round in 0.. {
+        let structure = Structure::of(&program);
+        let mut changes = Changes { expanded: operators::too_large(&structure), ..Changes::default() };
+        if round < ROUNDS {
+            (changes.inlined, changes.trimmed) = (reads::partly_read(&structure), state::overloaded(&structure));
+        }
+        if changes.expanded.is_empty() && changes.inlined.is_empty() && changes.trimmed.is_empty() {
+            break;
+        }
+        program = copy(&program, &changes);
+    }
+    program
+}
+
+/// The nodes that are not to be copied as they are.
+#[derive(Default)]
+struct Changes {
+    expanded: FxHashSet<NodeId>,
+    inlined: FxHashMap<NodeId, reads::Inlining>,
+    trimmed: FxHashMap<NodeId, state::Trim>,
+}
+
+fn copy(program: &Program, changes: &Changes) -> Program {
+    let builder = Builder::for_rewriting();
+    let mut copier = Copier {
         source: program,
+        changes,
         copies: program.nodes.map(|_| None),
         inputs: program.inputs.iter().map(|ty| builder.input(ty.clone())).collect(),
+        trimmed_functions: FxHashMap::default(),
         target: Rewriter { builder: &builder, lengths: FxHashMap::default(), fallible: Table::default() },
     };
-    let result = copy.inline(RegionId::ROOT);
+    let result = copier.call(RegionId::ROOT, &[]);
     prune::prune(builder.finish(result).expect("the rules keep a program well typed"))
 }
 
 /// Walks the old program.
 struct Copier<'a> {
     source: &'a Program,
-    /// What each old node has become.
+    changes: &'a Changes,
+    /// What each old node has become, the last time that its region was copied.
     copies: Table<NodeId, Option<NodeId>>,
     inputs: Vec<NodeId>,
+    /// By their new parameter `itself`.
+    trimmed_functions: FxHashMap<NodeId, state::Trim>,
     target: Rewriter<'a>,
 }
 
@@ -49,23 +90,36 @@ impl Copier<'_> {
         self.copies[old].expect("a node comes before its uses")
     }
 
-    /// Copies the nodes of `region` into the open one, and gives its result.
-    fn inline(&mut self, region: RegionId) -> NodeId {
-        let region = &self.source.regions[region];
-        for &old in &region.nodes {
-            self.copies[old] = Some(self.node(&self.source.nodes[old]));
+    /// Copies the nodes of `region` into the open one, with `arguments` for its parameters, and gives its result.
+    fn call(&mut self, region: RegionId, arguments: &[NodeId]) -> NodeId {
+        let (region, changes) = (&self.source.regions[region], self.changes);
+        region.params.iter().zip(arguments).for_each(|(&old, &new)| self.copies[old] = Some(new));
+        for &old in region.nodes.iter().filter(|old| !changes.inlined.contains_key(old)) {
+            // Each of a chain of inlined maps is copied from inside the next.
+            self.copies[old] = Some(stacker::maybe_grow(128 << 10, 2 << 20, || self.node(old)));
         }
         self.copy_of(region.result)
     }
 
-    fn node(&mut self, node: &Node) -> NodeId {
-        let args: Args = node.args.iter().map(|&arg| self.copy_of(arg)).collect();
+    fn node(&mut self, id: NodeId) -> NodeId {
+        let node = &self.source.nodes[id];
         self.target.builder.set_site(node.site);
+        if node.op == Op::At && self.changes.inlined.contains_key(&node.args[0]) {
+            return self.inline_element(node.args[0], self.copy_of(node.args[1]));
+        }
+        let args: Args = node.args.iter().map(|&arg| self.copy_of(arg)).collect();
         match node.op {
             Op::Input(index) => self.inputs[index as usize],
             // This is not among the rules, because the side must be copied without its region.
             Op::Cond if let Some(condition) = self.target.literal(args[0]) => {
-                self.inline(node.regions[if condition.get() { 0 } else { 1 }])
+                self.call(node.regions[if condition.get() { 0 } else { 1 }], &[])
+            }
+            Op::ReduceWith | Op::ScanWith if self.changes.expanded.contains(&id) => self.expand_operator(node, &args),
+            Op::While if let Some(&trim) = self.changes.trimmed.get(&id) => self.trim_loop(node, args[0], trim),
+            Op::Fix if let Some(&trim) = self.changes.trimmed.get(&id) => self.trim_function(node, args[0], trim),
+            Op::Recurse if let Some(&trim) = self.trimmed_functions.get(&args[0]) => {
+                let argument = self.carried(args[1], trim);
+                self.target.apply(Op::Recurse, &[args[0], argument])
             }
             op => {
                 let extent = (op == Op::Map).then(|| args[0]);
@@ -81,11 +135,8 @@ impl Copier<'_> {
         let old_params = &source.regions[region].params;
         let types: SmallVec<[Type; 2]> = old_params.iter().map(|&param| source.nodes[param].ty.clone()).collect();
         builder.region(&types, |params| {
-            for (&old, &new) in old_params.iter().zip(params) {
-                self.copies[old] = Some(new);
-                self.target.lengths.extend(extent.map(|extent| (new, extent)));
-            }
-            self.inline(region)
+            self.target.lengths.extend(extent.map(|extent| (params[0], extent)));
+            self.call(region, params)
         })
     }
 }

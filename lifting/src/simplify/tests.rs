@@ -256,3 +256,104 @@ fn long_chains_need_no_stack() {
     assert_eq!(program.nodes.iter().filter(|(_, node)| node.op == Op::SameLength).count(), 1);
     assert_eq!(program.regions.len(), 10_001);
 }
+
+fn count(program: &Program, op: Op) -> usize {
+    program.nodes.iter().filter(|(_, node)| node.op == op).count()
+}
+
+#[test]
+fn only_operators_that_a_kernel_cannot_run_are_expanded() {
+    type Operator = fn(&Builder, NodeId, NodeId, NodeId) -> NodeId;
+    let stays = |operator: Operator| {
+        let program = simplified([array(I32)], |b, [xs]| b.scan_inclusive(xs, |x, y| operator(b, xs, x, y)));
+        assert_eq!(count(&program, Op::ScanWith) + count(&program, Op::Fix), 1);
+        count(&program, Op::ScanWith) == 1
+    };
+    assert!(stays(|b, xs, x, y| b.cond(b.lt(x, y), || b.at(xs, x), || y)));
+    assert!(stays(|b, xs, x, y| b.select(b.lt(x, b.sum(xs)), x, y)));
+    assert!(!stays(|b, xs, x, y| b.cond(b.lt(x, y), || b.sum(xs), || y)));
+    assert!(!stays(|b, _, x, y| b.sum(b.repeat(x, y))));
+    let rows = simplified([array(I32).array(), array(I32)], |b, [rows, zeros]| b.reduce(rows, zeros, |x, _| x));
+    assert_eq!((count(&rows, Op::ReduceWith), count(&rows, Op::While)), (0, 1));
+}
+
+#[test]
+fn a_loop_carries_only_what_changes_and_is_needed() {
+    let body = |b: &Builder, [table, start]: [NodeId; 2]| {
+        let step = |state| {
+            let [table, i, unused] = [0, 1, 2].map(|index| b.field(state, index));
+            b.tuple(&[table, read(b, table, i), b.binary(Add, unused, i)])
+        };
+        b.field(b.while_loop(b.tuple(&[table, start, start]), |state| b.lt(b.field(state, 1), start), step), 1)
+    };
+    check([array(U64), Type::SIZE], body, expect![[r#"
+        program(in0: [u64], in1: u64) -> u64 {
+          %2: (u64) = (in1)
+          %10: (u64) = while(%2) { %3 ->
+            %4: u64 = %3.0
+            %5: bool = %4 < in1
+            %5
+          } { %6 ->
+            %7: u64 = %6.0
+            %8: u64 = in0[%7]
+            %9: (u64) = (%8)
+            %9
+          }
+          %11: u64 = %10.0
+          %11
+        }
+    "#]]);
+}
+
+#[test]
+fn a_function_captures_what_every_call_hands_down() {
+    let body = |b: &Builder, [table, start]: [NodeId; 2]| {
+        let argument = b.tuple(&[table, start]);
+        let body = b.region(&[Type::SIZE, b.ty(argument)], |params| {
+            let [table, i] = [0, 1].map(|index| b.field(params[1], index));
+            b.cond(b.lt(i, start), || i, || b.apply(Op::Recurse, &[params[0], b.tuple(&[table, read(b, table, i)])]))
+        });
+        b.apply_with(Op::Fix, &[argument], &[body])
+    };
+    check([array(U64), Type::SIZE], body, expect![[r#"
+        program(in0: [u64], in1: u64) -> u64 {
+          %2: (u64) = (in1)
+          %11: u64 = fix(%2) { %3, %4 ->
+            %5: u64 = %4.0
+            %6: bool = %5 < in1
+            %10: u64 = cond(%6) { %5 } {
+              %7: u64 = in0[%5]
+              %8: (u64) = (%7)
+              %9: u64 = recurse(%3, %8)
+              %9
+            }
+            %10
+          }
+          %11
+        }
+    "#]]);
+}
+
+#[test]
+fn a_map_is_inlined_only_where_no_element_is_computed_twice() {
+    let maps_left = |reader: fn(&Builder, NodeId, NodeId) -> NodeId| {
+        let squares = |b: &Builder, n| b.generate(n, |i| b.binary(Mul, i, i));
+        count(&simplified([Type::SIZE; 2], |b, [n, k]| reader(b, squares(b, n), k)), Op::Map)
+    };
+    assert_eq!(maps_left(|b, xs, k| b.at(xs, k)), 0);
+    assert_eq!(maps_left(|b, xs, k| b.take(b.skip(xs, k), k)), 1);
+    assert_eq!(maps_left(|b, xs, k| b.tuple(&[b.at(xs, k), b.sum(xs)])), 1);
+    assert_eq!(maps_left(|b, xs, k| b.generate(k, |i| b.at(xs, i))), 2);
+    assert_eq!(maps_left(|b, xs, k| b.generate(k, |i| b.skip(xs, i))), 3);
+}
+
+#[test]
+fn long_chains_of_inlined_maps_stay_small_and_shallow() {
+    let chain = |link: fn(&Builder, NodeId, NodeId) -> NodeId| {
+        simplified([array(U64), Type::SIZE], |b, [xs, k]| (0..10_000).fold(xs, |xs, _| link(b, xs, k)))
+    };
+    let skipping = chain(|b, xs, k| b.skip(b.map(xs, |x| b.binary(Mul, x, k)), k));
+    assert_eq!(count(&skipping, Op::Binary(Mul)), 10_000);
+    let branching = chain(|b, xs, k| b.generate(k, |i| b.cond(b.lt(i, k), || b.at(xs, k), || i)));
+    assert_eq!(count(&branching, Op::Cond), 10_000);
+}

@@ -18,6 +18,7 @@ impl<'a> Interpreter<'_, 'a> {
         self.call(node.regions[0], [Datum::Scalar(self.row.len().into()), argument])
     }
 
+    #[inline(never)]
     pub(super) fn recurse(&mut self, id: NodeId) -> Result<Datum<'a>> {
         let (program, node) = (self.program, &self.program.nodes[id]);
         if self.depth == MAX_RECURSION {
