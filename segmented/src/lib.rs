@@ -12,7 +12,9 @@ mod error;
 mod ops;
 mod scalar;
 mod segments;
+#[macro_use]
 pub mod simd;
+pub mod sort;
 mod typed;
 mod types;
 

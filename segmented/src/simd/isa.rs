@@ -10,10 +10,10 @@ compile_error!("flatwork's SIMD primitives are built for x86-64 and AArch64 only
 
 /// An instruction set that this processor has, and the table of primitives built for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Isa(pub(super) Build);
+pub struct Isa(pub(crate) Build);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Build {
+pub(crate) enum Build {
     #[cfg(target_arch = "x86_64")]
     Avx512,
     #[cfg(target_arch = "x86_64")]
@@ -22,9 +22,9 @@ pub(super) enum Build {
 }
 
 #[cfg(target_arch = "x86_64")]
-pub(super) type Baseline = fearless_simd::Sse2;
+pub(crate) type Baseline = fearless_simd::Sse2;
 #[cfg(target_arch = "aarch64")]
-pub(super) type Baseline = fearless_simd::Neon;
+pub(crate) type Baseline = fearless_simd::Neon;
 
 impl Isa {
     fn supported() -> impl Iterator<Item = Self> {
@@ -67,7 +67,7 @@ impl Isa {
 }
 
 /// An instruction set whose token can be had from nothing, so that a primitive can be a plain function pointer.
-pub(super) trait Target: Simd {
+pub(crate) trait Target: Simd {
     fn detect() -> Self;
 }
 

@@ -27,7 +27,7 @@
 //! ```
 
 #[macro_use]
-mod isa;
+pub(crate) mod isa;
 
 mod arithmetic;
 mod by_row;
@@ -43,7 +43,7 @@ mod prefetch;
 mod row_ends;
 mod rows;
 mod tile;
-mod vector;
+pub(crate) mod vector;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 

@@ -10,7 +10,7 @@ use fearless_simd::prelude::*;
 pub(super) const GROUP: usize = 4;
 
 /// A vector of the native width.
-pub(super) trait Vector<S: Simd>: SimdBase<S, Element: Pod, ByteVector = S::u8s> {
+pub(crate) trait Vector<S: Simd>: SimdBase<S, Element: Pod, ByteVector = S::u8s> {
     /// The bytes in a lane.
     const WIDTH: usize = size_of::<Self::Element>();
     /// A bit for each lane.
@@ -152,7 +152,7 @@ impl<const PATTERNS: usize> Table<PATTERNS> {
 
 /// The words of `x` at `indices`.
 #[inline(always)]
-fn permute<S: Simd>(x: S::u32s, indices: S::u32s) -> S::u32s {
+pub(crate) fn permute<S: Simd>(x: S::u32s, indices: S::u32s) -> S::u32s {
     #[cfg(target_arch = "x86_64")]
     if const { S::u8s::LEN > 16 } {
         return x86::permute::<S>(x, indices);
@@ -162,7 +162,7 @@ fn permute<S: Simd>(x: S::u32s, indices: S::u32s) -> S::u32s {
 
 /// The scalar whose bytes are the low bytes of `bits`.
 #[inline(always)]
-pub(super) fn from_bits<T: Pod>(bits: u64) -> T {
+pub(crate) fn from_bits<T: Pod>(bits: u64) -> T {
     bytemuck::pod_read_unaligned(&bits.to_le_bytes()[..size_of::<T>()])
 }
 

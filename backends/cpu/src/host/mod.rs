@@ -4,6 +4,8 @@ mod binding;
 mod datum;
 mod memory;
 mod scatter;
+#[allow(dead_code)]
+mod sort;
 
 pub(crate) use datum::{Datum, Descriptor, too_many_elements};
 pub(crate) use memory::machine_memory;

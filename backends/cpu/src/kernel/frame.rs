@@ -207,7 +207,7 @@ pub(crate) struct Target<'a> {
 unsafe impl Sync for Target<'_> {}
 
 impl<'a> Target<'a> {
-    pub(super) fn new(bytes: &'a mut [u8], width: usize) -> Self {
+    pub fn new(bytes: &'a mut [u8], width: usize) -> Self {
         Self { start: bytes.as_mut_ptr(), len: bytes.len() / width, width, borrow: PhantomData }
     }
 

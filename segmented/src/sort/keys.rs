@@ -1,0 +1,132 @@
+//! Keys, and their ranks.
+
+use super::word::Word;
+use crate::simd::Isa;
+use crate::{Buffer, ScalarType};
+use bytemuck::{cast_slice, cast_slice_mut};
+use std::ops::Range;
+
+/// Scalars of 32 or 64 bits that are to be sorted.
+#[derive(Clone, Copy, Debug)]
+pub struct Keys<'a> {
+    pub(super) isa: Isa,
+    pub(super) order: Order,
+    pub(super) width: usize,
+    bytes: &'a [u8],
+}
+
+/// How the bits of a key compare.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Order {
+    Signed,
+    Unsigned,
+    Float,
+}
+
+impl Order {
+    /// Both zeros have the rank 0, and every NaN the greatest.
+    #[inline(always)]
+    pub fn rank<W: Word>(self, bits: W) -> W {
+        if self == Self::Float && bits & W::MAX > W::INFINITY { W::MAX } else { self.mirror(bits) }
+    }
+
+    /// Takes bits to their rank, and a rank back to bits.
+    #[inline(always)]
+    fn mirror<W: Word>(self, word: W) -> W {
+        match self {
+            Self::Float if word < W::ZERO => word.negated() ^ W::MIN,
+            Self::Unsigned => word ^ W::MIN,
+            _ => word,
+        }
+    }
+}
+
+impl<'a> Keys<'a> {
+    /// The scalars of a buffer.
+    ///
+    /// # Panics
+    /// If they are single bytes.
+    pub fn new(isa: Isa, keys: &'a Buffer) -> Self {
+        let order = match keys.ty() {
+            ScalarType::I32 | ScalarType::I64 => Order::Signed,
+            ScalarType::U32 | ScalarType::U64 => Order::Unsigned,
+            ScalarType::F32 | ScalarType::F64 => Order::Float,
+            ScalarType::Bool | ScalarType::U8 => panic!("bytes must be widened to be sorted"),
+        };
+        Self { isa, order, width: keys.ty().width(), bytes: keys.bytes() }
+    }
+
+    /// Some of them.
+    #[inline]
+    pub fn slice(self, range: Range<usize>) -> Self {
+        Self { bytes: &self.bytes[range.start * self.width..range.end * self.width], ..self }
+    }
+
+    pub(super) fn len(self) -> usize {
+        self.bytes.len() / self.width
+    }
+
+    #[inline(always)]
+    pub(super) fn bits<W: Word>(self) -> &'a [W] {
+        cast_slice(self.bytes)
+    }
+
+    pub(super) fn rank(self, position: usize) -> i64 {
+        with_word!(self.width, W => self.order.rank(self.bits::<W>()[position]).widen())
+    }
+
+    /// Visits the rank of each key: an integer that compares as the key does.
+    #[inline]
+    pub fn for_each_rank(self, mut visit: impl FnMut(usize, i64)) {
+        with_word!(self.width, W => for (position, &bits) in self.bits::<W>().iter().enumerate() {
+            visit(position, self.order.rank(bits).widen());
+        })
+    }
+
+    /// The least rank and the greatest.
+    pub fn extremes(self) -> (i64, i64) {
+        with_word!(self.width, W => with_target!(self.isa, S => vectorized!(S, _ => {
+            let (mut least, mut greatest) = (W::MAX, W::MIN);
+            for &bits in self.bits::<W>() {
+                let rank = self.order.rank(bits);
+                (least, greatest) = (least.min(rank), greatest.max(rank));
+            }
+            (least.widen(), greatest.widen())
+        })))
+    }
+
+    /// Writes the ranks, and tells whether they have lost a zero's sign or a NaN's bits.
+    pub(super) fn encode(self, words: &mut [u8]) -> bool {
+        with_word!(self.width, W => with_target!(self.isa, S => vectorized!(S, _ => {
+            let mut lost = 0;
+            for (word, &bits) in cast_slice_mut(words).iter_mut().zip(self.bits::<W>()) {
+                *word = self.order.rank(bits);
+                lost |= self.order.mirror(*word) ^ bits;
+            }
+            lost != 0
+        })))
+    }
+
+    /// Turns ranks back into keys.
+    pub(super) fn decode(self, words: &mut [u8]) {
+        with_word!(self.width, W => with_target!(self.isa, S => vectorized!(S, _ => {
+            for word in cast_slice_mut::<_, W>(words) {
+                *word = self.order.mirror(*word);
+            }
+        })))
+    }
+
+    /// Puts the zeros and NaNs of these floats, in their own order, where `sorted` has the decoded ones.
+    pub(super) fn restore(self, sorted: &mut [u8]) {
+        with_word!(self.width, W => {
+            let sorted: &mut [W] = cast_slice_mut(sorted);
+            for shared in [0, W::MAX] {
+                let first = sorted.partition_point(|&bits| Order::Float.rank(bits) < shared);
+                if sorted.get(first) == Some(&shared) {
+                    let originals = self.bits::<W>().iter().filter(|&&bits| Order::Float.rank(bits) == shared);
+                    sorted[first..].iter_mut().zip(originals).for_each(|(slot, &bits)| *slot = bits);
+                }
+            }
+        })
+    }
+}
