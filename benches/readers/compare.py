@@ -128,13 +128,13 @@ def run_peer(kind: str, path: Path) -> tuple[float, int, float]:
     return seconds, len(targets), targets.sum(dtype=np.float64)
 
 
-def compare(binary: Path, kind: str, path: Path) -> tuple[float, float]:
-    """The best times of flatwork and its peer, which take turns for at least three rounds and one second."""
+def compare(binary: Path, kind: str, path: Path, rounds: int) -> tuple[float, float]:
+    """The best times of flatwork and its peer, which take turns for at least `rounds` rounds and one second."""
     ours: list[float] = []
     theirs: list[float] = []
     with subprocess.Popen([binary, kind, path], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
         assert child.stdin and child.stdout
-        while len(ours) < 3 or sum(ours) + sum(theirs) < 1:
+        while len(ours) < rounds or sum(ours) + sum(theirs) < 1:
             print(file=child.stdin, flush=True)
             seconds, entries, total = map(float, child.stdout.readline().split())
             peer_seconds, peer_entries, peer_total = run_peer(kind, path)
@@ -148,12 +148,13 @@ def compare(binary: Path, kind: str, path: Path) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", metavar="REGEX", help="time only the files whose names match")
+    parser.add_argument("--rounds", type=int, default=3, help="the least number of times that each file is read")
     parser.add_argument("--folder", type=Path, default=TARGET / "reader-inputs", help="where generated files are kept")
     parser.add_argument("--binary", type=Path, default=TARGET / "release/flatwork-bench-readers")
     arguments = parser.parse_args()
     print("| file | MB on disk | flatwork, ms | peer, ms | ratio |\n|---|--:|--:|--:|--:|")
     for kind, path in cases(arguments.folder, arguments.only):
-        ours, theirs = compare(arguments.binary, kind, path)
+        ours, theirs = compare(arguments.binary, kind, path, arguments.rounds)
         megabytes = path.stat().st_size / 1e6
         print(f"| {path.name} | {megabytes:.2f} | {ours * 1e3:.2f} | {theirs * 1e3:.2f} | {theirs / ours:.2f} |")
 

@@ -75,7 +75,14 @@ impl<'a> Cursor<'a> {
     /// Whether another field comes before the end of the line or a `#` comment.
     #[inline]
     pub fn at_field(&mut self) -> bool {
-        !self.at_line_end() && self.peek() != b'#'
+        !self.at_line_end() && (self.peek() != b'#' || self.at_spreadsheet_error())
+    }
+
+    /// A formula that failed leaves a bad cell, which must not hide its line as a comment would.
+    #[cold]
+    fn at_spreadsheet_error(self) -> bool {
+        let errors = ["#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
+        errors.iter().any(|error| self.0.starts_with(error.as_bytes()))
     }
 
     /// Whether anything comes before the end of the line or a comment of either kind.

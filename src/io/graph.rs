@@ -89,7 +89,7 @@ impl Graph {
     /// greatest is kept.
     ///
     /// # Panics
-    /// If the fields were changed so that a target is not a node, or an edge has no weight.
+    /// If the fields were changed so that a target is not a node or an edge has no weight, or if memory runs out.
     ///
     /// ```
     /// # let folder = tempfile::tempdir()?;

@@ -91,8 +91,9 @@ impl Schema {
             _ => [0, 1],
         };
         let has_digits = |column: usize| rows.iter().flatten().any(|row| row[column].iter().any(u8::is_ascii_digit));
-        let third = Some(2).filter(|&third| third < names.len() && !ids.contains(&third) && has_digits(third));
-        (ids, find(&[self.value]).or(third))
+        let other =
+            (0..names.len()).find(|column| !ids.contains(column) && !names[*column].eq_ignore_ascii_case(b"id"));
+        (ids, find(&[self.value]).or(other.filter(|&column| has_digits(column))))
     }
 }
 

@@ -85,7 +85,7 @@ fn titles_and_headers_are_listed() {
 #[test]
 fn a_header_with_the_usual_names_orders_the_columns() {
     let expected = graph("1 2 0.5\n2 3 4");
-    for text in ["Target,Source,w\n2,1,0.5\n3,2,4", "weight;kind;to;id;from\n0.5;road;2;10;1\n4;rail;3;11;2"] {
+    for text in ["km,Target,Source\n0.5,2,1\n4,3,2", "weight;kind;to;id;from\n0.5;road;2;10;1\n4;rail;3;11;2"] {
         assert_eq!(Graph { skipped: vec![], ..graph(text) }, expected);
     }
     assert_eq!(graph("u,v,kind\n1,2,road").weights, None);
@@ -156,6 +156,7 @@ fn faults_name_their_line() {
         ("u,v,km\na,b,\nb,c,3\nc,d,4", 2, "expected 3 fields"),
         ("u;v;km\na;b;3,5\nb;c;4,5", 2, "weight `3,5` is not a number"),
         ("u,v,weight\n1,2,heavy", 2, "weight `heavy` is not a number"),
+        ("1,2\n#N/A,3\n3,4", 2, "id `#N/A` is not an exact integer"),
         ("1x 2\n2 3\n3 4", 1, "id `1x` is not an exact integer"),
         ("u v\n1 2\n2 3\nu v\n3 4", 4, "id `u` is not an exact integer"),
         ("1 2\n2 3.5", 2, "id `3.5` is not an exact integer"),
