@@ -53,7 +53,7 @@ def matrix_lines(by_column: bool) -> Iterator[str]:
     order = np.lexsort((rows, columns)) if by_column else np.arange(count)
     values = np.random.default_rng(3).standard_normal(count)
     yield f"%%MatrixMarket matrix coordinate real general\n{NODES} {NODES} {count}\n"
-    for row, column, value in zip(rows[order].tolist(), columns[order].tolist(), values.tolist()):
+    for row, column, value in zip(rows[order].tolist(), columns[order].tolist(), values.tolist(), strict=True):
         yield f"{row} {column} {value:.13e}\n"
 
 
@@ -61,7 +61,8 @@ def svmlight_lines() -> Iterator[str]:
     random = np.random.default_rng(4)
     for row in range(75_000):
         columns = np.unique(random.integers(1, 50_000, random.integers(1, 180))).tolist()
-        pairs = " ".join(f"{column}:{value:.6g}" for column, value in zip(columns, random.random(len(columns))))
+        values = random.random(len(columns))
+        pairs = " ".join(f"{column}:{value:.6g}" for column, value in zip(columns, values, strict=True))
         yield f"{row % 2 * 2 - 1} {pairs}\n"
 
 

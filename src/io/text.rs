@@ -7,10 +7,9 @@
 use super::cursor::Cursor;
 use crate::{Error, ErrorKind, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use rayon::prelude::*;
 use std::io::{self, Read};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::{fs::File, iter, mem, path::Path};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::{fs::File, iter, mem, path::Path, sync::mpsc};
 
 /// Small enough for a block and what is parsed from it to stay in a core's own cache.
 const BLOCK_BYTES: usize = 256 << 10;
@@ -104,16 +103,26 @@ impl<'a> Text<'a> {
         finish: impl Fn(S) -> R + Sync,
     ) -> Result<Vec<R>> {
         let first = self.block.split_off(self.taken);
-        let failed = AtomicBool::new(false);
-        // Blocks are handed out in order, so all those before a failed one are still parsed.
-        let blocks = iter::once(Ok(first)).chain(&mut self.blocks).take_while(|_| !failed.load(Relaxed));
-        let parse_block = |(position, block): (usize, Result<Vec<u8>>)| {
+        let (failed, backlog, (sender, receiver)) = (AtomicBool::new(false), AtomicUsize::new(0), mpsc::channel());
+        let parse_block = &|position: usize, block: Result<Vec<u8>>| {
             let mut tally = Tally::default();
             let state = block.and_then(|block| tally.parse(&block, &record));
             failed.fetch_or(state.is_err(), Relaxed);
-            (position, tally, state.map(&finish))
+            sender.send((position, tally, state.map(&finish))).expect("the receiver outlives the scope");
+            backlog.fetch_sub(1, Relaxed);
         };
-        let mut parsed: Vec<_> = blocks.enumerate().par_bridge().map(parse_block).collect();
+        // Blocks are handed out in order, so all those before a failed one are still parsed.
+        let blocks = iter::once(Ok(first)).chain(&mut self.blocks).take_while(|_| !failed.load(Relaxed));
+        // One thread does all the reading: a decompressor has megabytes of state, which are slow to move between cores.
+        rayon::scope(|scope| {
+            for (position, block) in blocks.enumerate() {
+                match backlog.fetch_add(1, Relaxed) < 2 * rayon::current_num_threads() {
+                    true => scope.spawn(move |_| parse_block(position, block)),
+                    false => parse_block(position, block),
+                }
+            }
+        });
+        let mut parsed: Vec<_> = receiver.try_iter().collect();
         parsed.sort_unstable_by_key(|block| block.0);
 
         let add = |(_, tally, result): (usize, Tally, Result<R>)| {

@@ -10,7 +10,7 @@ fn data(test: &str) -> Option<PathBuf> {
     let folder = env::var_os("FLATWORK_DATA").map(PathBuf::from);
     if folder.is_none() {
         // Not `eprintln!`, which the test harness captures.
-        writeln!(stderr(), "skipped the real-data test of {test}: FLATWORK_DATA is not set").unwrap();
+        _ = writeln!(stderr(), "skipped the real-data test of {test}: FLATWORK_DATA is not set");
     }
     folder
 }
