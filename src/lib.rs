@@ -61,8 +61,10 @@ pub use staged::*;
 pub mod prelude {
     pub use crate::{Arr, Element, Exp, IntoStaged, Of, Opt, PArray, PView, Program, Staged};
     pub use crate::{Compare, Float, Int, Num, Numeric, Ordered, Scalar, Tensor};
-    pub use crate::{cond, ensure, select, until_converged, while_loop};
-    pub use crate::{constant, empty, lit, none, range, range_by, repeat, some, zip};
+    pub use crate::{
+        array, constant, empty, hash, lit, none, random, random_normal, range, range_by, repeat, some, zip,
+    };
+    pub use crate::{cond, debug, ensure, fix, select, until_converged, while_loop};
 }
 
 #[cfg(doctest)]

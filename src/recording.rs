@@ -168,9 +168,9 @@ impl Stage {
     }
 
     /// A closure of two parameters, as the builder takes it.
-    pub(crate) fn operator<S: Staged, U: IntoStaged>(
+    pub(crate) fn operator<A: Staged, B: Staged, U: IntoStaged>(
         &self,
-        f: impl Fn(S, S) -> U,
+        f: impl Fn(A, B) -> U,
     ) -> impl Fn(NodeId, NodeId) -> NodeId {
         move |a, b| self.id(f(self.handle(a), self.handle(b)))
     }

@@ -53,7 +53,7 @@ impl<T: Element> Arr<T> {
         stage(|s| s.slice(s.id(self), s.id(start), s.id(end)))
     }
 
-    /// The first `n` elements, or all if there are fewer. Only a negative `n` is an error.
+    /// The first `n` elements, or all if there are fewer. A negative `n` counts as 0.
     ///
     #[doc = example!("assert_eq!(eval(&[7, 8, 9], |xs| xs.take(2).take(5))?.to_vec(), [7, 8]);")]
     #[track_caller]
@@ -61,7 +61,7 @@ impl<T: Element> Arr<T> {
         stage(|s| s.take(s.id(self), s.id(n)))
     }
 
-    /// All but the first `n` elements, or none if there are fewer. Only a negative `n` is an error.
+    /// All but the first `n` elements, or none if there are fewer. A negative `n` counts as 0.
     ///
     #[doc = example!("assert_eq!(eval(&[7, 8, 9], |xs| xs.skip(2))?.to_vec(), [9]);")]
     #[track_caller]
@@ -105,6 +105,38 @@ impl<T: Element> Arr<T> {
     #[track_caller]
     pub fn split_by_lengths<I: Int>(self, lengths: Arr<I>) -> Arr<Vec<T>> {
         stage(|s| s.split_by_lengths(s.id(self), s.id(lengths)))
+    }
+
+    /// Cuts into rows of `width` elements, of which the last may be short; an error unless `width` is positive.
+    ///
+    #[doc = example!("assert_eq!(eval(&[7, 8, 9], |xs| xs.chunks(2))?.to_vec(), [vec![7, 8], vec![9]]);")]
+    #[track_caller]
+    pub fn chunks(self, width: impl Index) -> Arr<Vec<T>> {
+        stage(|s| s.chunks(s.id(self), s.id(width)))
+    }
+
+    /// These elements, then those of `other`.
+    ///
+    #[doc = example!("assert_eq!(eval(&[7, 8], |xs| xs.append(-xs))?.to_vec(), [7, 8, -7, -8]);")]
+    #[track_caller]
+    pub fn append(self, other: Self) -> Self {
+        stage(|s| s.append(s.id(self), s.id(other)))
+    }
+
+    /// These elements, then `last`.
+    ///
+    #[doc = example!("assert_eq!(eval(&[7, 8], |xs| xs.push(xs.sum()))?.to_vec(), [7, 8, 15]);")]
+    #[track_caller]
+    pub fn push(self, last: impl IntoStaged<Element = T>) -> Self {
+        stage(|s| s.push(s.id(self), s.id(last)))
+    }
+
+    /// The elements, last first.
+    ///
+    #[doc = example!("assert_eq!(eval(&[7, 8, 9], |xs| xs.reverse())?.to_vec(), [9, 8, 7]);")]
+    #[track_caller]
+    pub fn reverse(self) -> Self {
+        stage(|s| s.reverse(s.id(self)))
     }
 
     /// `f` of each element, in parallel. `f` may use any operation, and any handle from around it.

@@ -1,7 +1,7 @@
-//! Branches, assertions and loops.
+//! Branches, assertions, printing, loops and recursion.
 
 use crate::recording::stage;
-use crate::{Element, Exp, Index, IntoStaged, Numeric, Of, Opt, Staged};
+use crate::{Arr, Element, Exp, Index, IntoStaged, Numeric, Of, Opt, Staged, Stored};
 
 /// `if c { yes() } else { no() }`. The side that is not taken raises no error.
 ///
@@ -34,6 +34,18 @@ pub fn ensure<X: Staged>(c: Exp<bool>, message: &'static str, value: X) -> X {
     stage(|s| s.ensure(s.id(c), message, s.id(value)))
 }
 
+/// `value`, after writing `label` and its scalars on a line of the standard error stream.
+///
+/// An array shows there as its length. Each of its elements has an earlier line, which starts with its position in each
+/// array around it. Printing may be skipped if the result is never used, and only [`Reference`](crate::Reference)
+/// promises one line per evaluation, in order.
+///
+#[doc = example!("assert_eq!(eval(&[3, 4], |xs| xs.map(|x| debug(\"square\", x * x)).sum())?, 25);")]
+#[track_caller]
+pub fn debug<X: Staged>(label: &'static str, value: X) -> X {
+    stage(|s| s.debug(label, s.id(value)))
+}
+
 /// Applies `step` to the state for as long as it passes `test`. Arrays in it may change length from round to round.
 ///
 #[doc = example!("assert_eq!(eval(100, |n| while_loop(1, |power| power.lt(n), |power| 2 * power))?, 128);")]
@@ -63,6 +75,44 @@ pub fn until_converged<S: Numeric, U: IntoStaged<Element = S>>(
     step: impl Fn(Of<S>) -> U,
 ) -> Of<S> {
     stage(|s| s.until_converged(s.id(init), s.id(tolerance), s.id(max_rounds), s.function(step)))
+}
+
+/// Applies a recursive function to `arg`. `body` gets the function itself, and its argument.
+///
+/// Guard the recursive calls with [`cond`], or make them in a map that ends up empty. Calls nested more than a million
+/// deep are a [`Limit`](crate::ErrorKind::Limit) error. Give `body` a return type if it calls a method on the result of
+/// a recursive call.
+///
+#[doc = example!(
+    "let factorial = eval(5u64, |n| fix(n, |factorial, n| cond(n.eq(0), || 1, || n * factorial(n - 1))))?;",
+    "assert_eq!(factorial, 120);"
+)]
+#[track_caller]
+pub fn fix<A: Element, R: Staged>(
+    arg: impl IntoStaged<Element = A>,
+    body: impl Fn(&dyn Fn(Of<A>) -> R, Of<A>) -> R,
+) -> R {
+    stage(|s| {
+        s.fix(s.id(arg), &R::Element::ty(), |recurse, arg| {
+            s.id(body(&|arg| s.handle(recurse(s.id(arg))), s.handle(arg)))
+        })
+    })
+}
+
+impl<T: Element> Arr<T> {
+    /// Applies `step` to the state and each element in turn. `range(n).fold(..)` is the counted loop.
+    ///
+    /// It is sequential. [`reduce`](Self::reduce) is parallel, but needs an associative operator.
+    ///
+    #[doc = example!("assert_eq!(eval(&[1, 2, 3], |digits| digits.fold(0, |n, digit| n * 10 + digit))?, 123);")]
+    #[track_caller]
+    pub fn fold<S: Element, U: IntoStaged<Element = S>>(
+        self,
+        init: impl IntoStaged<Element = S>,
+        step: impl Fn(Of<S>, Of<T>) -> U,
+    ) -> Of<S> {
+        stage(|s| s.fold(s.id(self), s.id(init), s.operator(step)))
+    }
 }
 
 impl Exp<bool> {

@@ -2,16 +2,22 @@
 
 mod arrays;
 mod control;
+mod filters;
 mod operators;
 mod options;
+mod pairs;
+mod random;
 mod reductions;
+mod rows;
 mod scalars;
+mod sorting;
 mod sources;
 mod tensors;
 
 pub use arrays::{Zip, zip};
-pub use control::{cond, ensure, select, until_converged, while_loop};
+pub use control::{cond, debug, ensure, fix, select, until_converged, while_loop};
 pub use options::{none, some};
+pub use random::{hash, random, random_normal};
 pub use scalars::Compare;
-pub use sources::{constant, empty, lit, range, range_by, repeat};
+pub use sources::{array, constant, empty, lit, range, range_by, repeat};
 pub use tensors::Tensor;

@@ -1,7 +1,7 @@
 //! Reductions and scans, and what is built from them.
 
 use crate::recording::stage;
-use crate::{Arr, Element, Exp, Float, Index, Int, IntoStaged, Num, Of, Opt, Ordered};
+use crate::{Arr, Element, Exp, Float, IntoStaged, Num, Of, Opt, Ordered};
 
 impl<T: Element> Arr<T> {
     /// Whether some element passes `test`. Every element is tested.
@@ -219,21 +219,5 @@ impl<T: Float> Arr<T> {
     #[track_caller]
     pub fn log_softmax(self) -> Self {
         stage(|s| s.log_softmax(s.id(self)))
-    }
-}
-
-/// Operations on (index, value) pairs.
-impl<I: Int, V: Element> Arr<(I, V)> {
-    /// `n` sums: element `i` adds the values whose index is `i`. An index outside `0..n` is an error.
-    ///
-    #[doc = example!(
-        "assert_eq!(eval(&[(2, 5), (0, 1), (2, 7)], |pairs| pairs.scatter_add(3))?.to_vec(), [1, 0, 12]);"
-    )]
-    #[track_caller]
-    pub fn scatter_add(self, n: impl Index) -> Arr<V>
-    where
-        V: Num,
-    {
-        stage(|s| s.scatter_add(s.id(self), s.id(n)))
     }
 }

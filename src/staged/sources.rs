@@ -56,3 +56,12 @@ pub fn range_by<I: Int>(
 pub fn repeat<X: IntoStaged>(x: X, n: impl Index) -> Arr<X::Element> {
     stage(|s| s.repeat(s.id(x), s.id(n)))
 }
+
+/// The array of a few items. Reading an element takes a step for each item, so a table is better as a [`constant`].
+///
+#[doc = example!("assert_eq!(eval(3, |x| array([x, -x, lit(0)]))?.to_vec(), [3, -3, 0]);")]
+#[track_caller]
+pub fn array<X: IntoStaged>(items: impl IntoIterator<Item = X>) -> Arr<X::Element> {
+    let items: Vec<_> = items.into_iter().map(X::node).collect();
+    stage(|s| s.array(&X::Element::ty(), &s.resolve_all(&items)))
+}

@@ -35,8 +35,6 @@ fn a_step_must_be_positive() {
 fn a_negative_size_is_an_error() {
     let message = "the size -2 is negative";
     check_error(-2, |n| repeat(1.0, n), Shape, message);
-    check_error(&[1], |xs| xs.take(-2), Shape, message);
-    check_error(&[1], |xs| xs.skip(-2), Shape, message);
     check_error(&[(0, 1)], |pairs| pairs.take(0).scatter_add(-2), Shape, message);
     check_error((&[1], &[3, -2]), |(xs, lengths)| xs.split_by_lengths(lengths), Shape, message);
 }

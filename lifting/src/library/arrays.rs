@@ -21,6 +21,15 @@ impl Builder {
         self.generate(self.size(n), |_| x)
     }
 
+    /// The array of `items`, which have the type `element`.
+    pub fn array(&self, element: &Type, items: &[NodeId]) -> NodeId {
+        match items.iter().find(|&&item| self.ty(item) != *element) {
+            Some(&item) => self.reject(item, &element.to_string()),
+            None if items.is_empty() => self.empty(element),
+            None => self.generate(self.literal(items.len()), |position| self.choose(items, 0, position)),
+        }
+    }
+
     /// `0..n`, in the integer type of `n`; empty if `n` is negative.
     pub fn range(&self, n: NodeId) -> NodeId {
         self.generate(self.size_or_zero(n), |i| self.narrow(i, self.scalar_type(n)))
@@ -81,15 +90,35 @@ impl Builder {
         self.window(xs, first, self.require(count, within, ErrorKind::OutOfBounds, message, &[start, end, len]))
     }
 
-    /// The first `n` elements, or all if there are fewer; an error if `n` is negative.
+    /// The first `n` elements, or all if there are fewer. A negative `n` counts as zero.
     pub fn take(&self, xs: NodeId, n: NodeId) -> NodeId {
-        self.generate(self.binary(Min, self.size(n), self.len(xs)), |i| self.read(xs, i))
+        self.generate(self.binary(Min, self.size_or_zero(n), self.len(xs)), |i| self.read(xs, i))
     }
 
     /// What [`Builder::take`] leaves.
     pub fn skip(&self, xs: NodeId, n: NodeId) -> NodeId {
-        let skipped = self.binary(Min, self.size(n), self.len(xs));
+        let skipped = self.binary(Min, self.size_or_zero(n), self.len(xs));
         self.window(xs, skipped, self.binary(WrappingSub, self.len(xs), skipped))
+    }
+
+    /// The elements of `xs`, then those of `ys`.
+    pub fn append(&self, xs: NodeId, ys: NodeId) -> NodeId {
+        let (first, second) = (self.len(xs), self.len(ys));
+        let (len, message) = (self.binary(WrappingAdd, first, second), "{} and {} elements are too many for one array");
+        self.generate(self.require(len, self.le(first, len), ErrorKind::Limit, message, &[first, second]), |i| {
+            self.cond(self.lt(i, first), || self.read(xs, i), || self.read(ys, self.binary(WrappingSub, i, first)))
+        })
+    }
+
+    /// The elements of `xs`, then `last`.
+    pub fn push(&self, xs: NodeId, last: NodeId) -> NodeId {
+        self.append(xs, self.repeat(last, self.literal(1u64)))
+    }
+
+    /// The elements, last first.
+    pub fn reverse(&self, xs: NodeId) -> NodeId {
+        let last = self.predecessor(self.len(xs));
+        self.generate(self.len(xs), |i| self.read(xs, self.binary(WrappingSub, last, i)))
     }
 
     /// `f` of each element.
@@ -123,7 +152,7 @@ impl Builder {
     /// The tuple of one array per field.
     pub fn unzip(&self, xs: NodeId) -> NodeId {
         let Type::Tuple(fields) = self.element_type(xs) else { return self.reject(xs, "an array of tuples") };
-        self.tuple(&(0..fields.len()).map(|index| self.map(xs, |x| self.field(x, index))).collect::<Args>())
+        self.tuple(&(0..fields.len()).map(|index| self.column(xs, index)).collect::<Args>())
     }
 
     /// The pairs of a position and its element.
@@ -151,14 +180,45 @@ impl Builder {
         self.generate(rows, |row| self.window(xs, self.read(starts, row), self.read(sizes, row)))
     }
 
+    /// Cuts into rows of `width` elements, of which the last may be short; an error unless `width` is positive.
+    pub fn chunks(&self, xs: NodeId, width: NodeId) -> NodeId {
+        let (len, stride) = (self.len(xs), self.binary(Max, self.size_or_zero(width), self.literal(1u64)));
+        let (positive, message) = (self.gt(width, self.number_like(width, 0.0)), "the width {} is not positive");
+        self.generate(self.require(self.div_ceil(len, stride), positive, ErrorKind::Shape, message, &[width]), |row| {
+            let start = self.binary(WrappingMul, row, stride);
+            self.window(xs, start, self.binary(Min, stride, self.binary(WrappingSub, len, start)))
+        })
+    }
+
+    /// One field of each tuple.
+    pub(super) fn column(&self, xs: NodeId, index: usize) -> NodeId {
+        self.map(xs, |x| self.field(x, index))
+    }
+
+    /// The elements at `positions`, which are known to be in bounds.
+    pub(super) fn permute(&self, xs: NodeId, positions: NodeId) -> NodeId {
+        self.map(positions, |position| self.read(xs, position))
+    }
+
     /// The element at a position that is known to be in bounds.
     pub(super) fn read(&self, xs: NodeId, position: NodeId) -> NodeId {
         self.apply(Op::At, &[xs, position])
     }
 
     /// `len` elements from `start`, all known to be in bounds.
-    fn window(&self, xs: NodeId, start: NodeId, len: NodeId) -> NodeId {
+    pub(super) fn window(&self, xs: NodeId, start: NodeId, len: NodeId) -> NodeId {
         self.generate(len, |i| self.read(xs, self.binary(WrappingAdd, start, i)))
+    }
+
+    /// The one of `items`, which are numbered from `first`, that has the number `position`.
+    fn choose(&self, items: &[NodeId], first: usize, position: NodeId) -> NodeId {
+        if let [only] = items {
+            return *only;
+        }
+        let (low, high) = items.split_at(items.len() / 2);
+        let middle = first + low.len();
+        let (low, high) = (self.choose(low, first, position), self.choose(high, middle, position));
+        self.select(self.lt(position, self.literal(middle)), low, high)
     }
 
     fn same_length(&self, a: NodeId, b: NodeId) -> NodeId {

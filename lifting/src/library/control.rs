@@ -1,4 +1,4 @@
-//! Branches, assertions and loops.
+//! Branches, assertions, loops and recursion.
 
 use crate::nested::{Builder, NodeId, Op, RegionId};
 use flatwork_segmented::BinaryOp::*;
@@ -42,6 +42,30 @@ impl Builder {
         self.apply_with(Op::While, &[init], &regions)
     }
 
+    /// Applies `step` to the state and each element in turn.
+    pub fn fold(&self, xs: NodeId, init: NodeId, step: impl FnOnce(NodeId, NodeId) -> NodeId) -> NodeId {
+        let len = self.len(xs);
+        let advance = |progress| {
+            let [state, position] = self.fields(progress);
+            self.tuple(&[step(state, self.read(xs, position)), self.successor(position)])
+        };
+        let unfinished = |progress| self.lt(self.field(progress, 1), len);
+        self.field(self.while_loop(self.tuple(&[init, self.literal(0u64)]), unfinished, advance), 0)
+    }
+
+    /// Applies a recursive function, whose result has the type `result`. `body` gets the function and its argument.
+    pub fn fix(
+        &self,
+        argument: NodeId,
+        result: &Type,
+        body: impl FnOnce(&dyn Fn(NodeId) -> NodeId, NodeId) -> NodeId,
+    ) -> NodeId {
+        let function = self.region(&[result.clone(), self.ty(argument)], |params| {
+            body(&|argument| self.apply(Op::Recurse, &[params[0], argument]), params[1])
+        });
+        self.apply_with(Op::Fix, &[argument], &[function])
+    }
+
     /// Repeats `step` until no number of the state moves by more than `tolerance`.
     ///
     /// It is an error if the state holds NaN or changes shape, or if it still moves in round `max_rounds`.
@@ -65,7 +89,7 @@ impl Builder {
         let advance = |state| {
             let [old, rounds] = self.fields(state);
             let new = step(old);
-            self.tuple(&[new, self.binary(WrappingAdd, rounds, self.literal(1u64)), self.largest_change(old, new)])
+            self.tuple(&[new, self.successor(rounds), self.largest_change(old, new)])
         };
         let start = self.tuple(&[init, no_rounds, self.number_like(tolerance, f64::INFINITY)]);
         self.field(self.while_loop(start, still_moves, advance), 0)

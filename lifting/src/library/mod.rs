@@ -9,10 +9,16 @@
 
 mod arrays;
 mod control;
+mod debug;
+mod filters;
 mod options;
 mod order;
+mod pairs;
+mod random;
 mod reductions;
+mod rows;
 mod scalars;
+mod sorting;
 mod tensors;
 #[cfg(test)]
 mod tests;
@@ -45,6 +51,12 @@ impl Builder {
     /// The first `N` fields of a tuple.
     fn fields<const N: usize>(&self, tuple: NodeId) -> [NodeId; N] {
         std::array::from_fn(|index| self.field(tuple, index))
+    }
+
+    /// The parts of a value, with tuples taken apart to any depth.
+    fn leaves(&self, x: NodeId) -> Vec<NodeId> {
+        let Type::Tuple(fields) = self.ty(x) else { return vec![x] };
+        (0..fields.len()).flat_map(|index| self.leaves(self.field(x, index))).collect()
     }
 
     /// `value` in the type `ty`; an infinity is the nearer end of an integer type's range.

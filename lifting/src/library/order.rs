@@ -71,12 +71,11 @@ impl Builder {
             return self.binary(end.pick(Min, Max), a, b);
         }
         let b_wins = self.leaf_pairs(a, b).into_iter().rfold(self.literal(false), |wins_later, (a, b)| {
-            let (mut wins, mut ties) = (self.binary(Lt, end.pick(b, a), end.pick(a, b)), self.binary(Eq, a, b));
+            let mut wins = self.binary(Lt, end.pick(b, a), end.pick(a, b));
             if self.scalar_type(a).is_float() {
                 wins = self.select(self.is_nan(b), self.not(self.is_nan(a)), wins);
-                ties = self.select(self.is_nan(b), self.is_nan(a), ties);
             }
-            self.select(ties, wins_later, wins)
+            self.select(self.ties(a, b), wins_later, wins)
         });
         self.select(b_wins, b, a)
     }
@@ -88,6 +87,27 @@ impl Builder {
             Type::Tuple(fields) => self.tuple(&fields.iter().map(|field| self.farthest(end, field)).collect::<Args>()),
             Type::Array(_) => self.reject(self.blank(ty), "a scalar or a tuple"),
         }
+    }
+
+    /// `a == b`, but NaN equals NaN.
+    pub(super) fn ties(&self, a: NodeId, b: NodeId) -> NodeId {
+        let ties = self.leaf_pairs(a, b).into_iter().map(|(a, b)| {
+            let equal = self.binary(Eq, a, b);
+            if self.scalar_type(a).is_float() { self.select(self.is_nan(b), self.is_nan(a), equal) } else { equal }
+        });
+        ties.reduce(|all, next| self.binary(And, all, next)).unwrap_or_else(|| self.literal(true))
+    }
+
+    /// `a < b`, but NaN comes after every number.
+    pub(super) fn sorts_before(&self, a: NodeId, b: NodeId) -> NodeId {
+        let verdicts = self.leaf_pairs(a, b).into_iter().rfold(None, |later, (a, b)| {
+            let mut before = self.binary(Lt, a, b);
+            if self.scalar_type(a).is_float() {
+                before = self.select(self.is_nan(b), self.not(self.is_nan(a)), before);
+            }
+            Some(later.map_or(before, |later| self.select(self.ties(a, b), later, before)))
+        });
+        verdicts.unwrap_or_else(|| self.literal(false))
     }
 
     /// The first scalars that differ decide; the last are compared by `last`.
@@ -110,7 +130,6 @@ impl Builder {
         if ty != self.ty(b) {
             self.reject(b, &ty.to_string());
         }
-        let Some(fields) = ty.fields() else { return vec![(a, b)] };
-        (0..fields.len()).flat_map(|index| self.leaf_pairs(self.field(a, index), self.field(b, index))).collect()
+        self.leaves(a).into_iter().zip(self.leaves(b)).collect()
     }
 }

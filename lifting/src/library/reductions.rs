@@ -41,16 +41,6 @@ impl Builder {
         self.apply(Op::PrefixSum, &[xs])
     }
 
-    /// The `n` sums of the numbers paired with each index; an error if an index is outside `0..n`.
-    pub fn scatter_add(&self, pairs: NodeId, n: NodeId) -> NodeId {
-        let len = self.size(n);
-        let placed = self.map(pairs, |pair| {
-            let [index, number] = self.fields(pair);
-            self.tuple(&[self.apply(Op::Bounds, &[index, len]), number])
-        });
-        self.apply(Op::ScatterAdd, &[placed, len])
-    }
-
     /// Whether some element passes `test`.
     pub fn any(&self, xs: NodeId, test: impl FnOnce(NodeId) -> NodeId) -> NodeId {
         self.max(self.map(xs, |x| self.condition(test(x))))
@@ -175,6 +165,16 @@ impl Builder {
         self.select(self.eq(total, self.number_like(total, 0.0)), self.number_like(total, 1.0), total)
     }
 
+    /// As [`Builder::reduce`], for an array that has elements and an operator that may have no identity.
+    pub(super) fn reduce_nonempty(&self, xs: NodeId, op: impl FnOnce(NodeId, NodeId) -> NodeId) -> NodeId {
+        let total = self.reduce(self.map(xs, |x| self.some(x)), self.none(&self.element_type(xs)), |a, b| {
+            let ([has_a, a], [has_b, b]) = (self.fields(a), self.fields(b));
+            let combined = self.cond(self.binary(And, has_a, has_b), || op(a, b), || self.select(has_a, a, b));
+            self.tuple(&[self.binary(Or, has_a, has_b), combined])
+        });
+        self.field(total, 1)
+    }
+
     fn extreme(&self, end: End, xs: NodeId) -> NodeId {
         let element = self.element_type(xs);
         match element.scalar() {
@@ -208,7 +208,8 @@ impl Builder {
         self.apply_with(op, args, &[operator])
     }
 
-    fn condition(&self, x: NodeId) -> NodeId {
+    /// `x`, which must be a `bool`.
+    pub(super) fn condition(&self, x: NodeId) -> NodeId {
         if self.scalar_type(x) == ScalarType::Bool { x } else { self.reject(x, "bool") }
     }
 }

@@ -117,10 +117,24 @@ impl Builder {
 
     /// `high - low` as a `u64`, which holds it for any integers with `low <= high`.
     pub(super) fn span(&self, low: NodeId, high: NodeId) -> NodeId {
-        let twos_complement = |n| match self.sign_check(n) {
+        self.binary(WrappingSub, self.twos_complement(high), self.twos_complement(low))
+    }
+
+    /// `n as u64`, for an integer of any type.
+    pub(super) fn twos_complement(&self, n: NodeId) -> NodeId {
+        match self.sign_check(n) {
             Some(natural) => self.select(natural, self.size_or_zero(n), self.not(self.size_or_zero(self.not(n)))),
             None => self.size_or_zero(n),
-        };
-        self.binary(WrappingSub, twos_complement(high), twos_complement(low))
+        }
+    }
+
+    /// The `u64` after `n`.
+    pub(super) fn successor(&self, n: NodeId) -> NodeId {
+        self.binary(WrappingAdd, n, self.literal(1u64))
+    }
+
+    /// The `u64` before `n`.
+    pub(super) fn predecessor(&self, n: NodeId) -> NodeId {
+        self.binary(WrappingSub, n, self.literal(1u64))
     }
 }

@@ -43,11 +43,8 @@ impl Builder {
             Type::Scalar(_) => self.repeat(x, self.literal(1u64)),
             Type::Tuple(fields) => {
                 let parts: Args = (0..fields.len()).map(|index| self.flatten(self.field(x, index))).collect();
-                let Some((&last, others)) = parts.split_last() else { return self.reject(x, "numbers") };
-                self.concat(self.generate(self.literal(parts.len()), |chosen| {
-                    let choose = |later, (index, &part)| self.select(self.eq(chosen, self.literal(index)), part, later);
-                    others.iter().enumerate().rfold(last, choose)
-                }))
+                let Some(&first) = parts.first() else { return self.reject(x, "numbers") };
+                self.concat(self.array(&self.ty(first), &parts))
             }
             Type::Array(element) => match *element {
                 Type::Scalar(_) => x,

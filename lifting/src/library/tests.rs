@@ -29,6 +29,33 @@ const OPERATIONS: &[Operation] = &[
     |b, x, y| b.until_converged(x, y, b.literal(9), |x| x),
     |b, x, y| b.variant(&b.ty(x), 0, y),
     |b, x, _| b.case(x, |_, fields| fields),
+    |b, x, y| b.array(&b.ty(x), &[x, y, x]),
+    |b, x, y| b.filter(x, |_| y),
+    |b, x, y| b.filter_map(x, |_| y),
+    |b, x, y| b.partition(x, |_| y),
+    |b, x, y| b.fold(x, y, |_, element| element),
+    |b, x, y| b.fix(x, &b.ty(y), |recurse, _| recurse(y)),
+    |b, x, _| b.reverse(x),
+    |b, x, _| b.transpose(x),
+    |b, x, _| b.sort(x),
+    |b, x, _| b.unique(x),
+    |b, x, _| b.hash(x),
+    |b, x, _| b.sum_by_key(x),
+    |b, x, y| b.sort_by_key(x, |_| y),
+    |b, x, y| b.runs(x, |_| y),
+    |b, x, y| b.group_by(x, y, |element| element),
+    |b, x, y| b.scatter_with(x, y, |old, _| old),
+    |b, x, y| b.random(x, y, F32),
+    |b, x, y| b.random_normal(x, y, b.scalar_type(y)),
+    Builder::append,
+    Builder::push,
+    Builder::chunks,
+    Builder::mean_rows,
+    Builder::top_k,
+    Builder::binary_search,
+    Builder::group,
+    Builder::scatter,
+    Builder::shuffle,
     Builder::div_ceil,
     Builder::le,
     Builder::maximum,
@@ -48,7 +75,7 @@ fn any_operands_give_a_sound_program_or_a_staging_error() {
         Type::tuple([I32.into(), F32.into()]),
         Type::tuple([Type::BOOL, Type::SIZE.array()]),
     ]);
-    types.push(Type::SIZE.array());
+    types.extend([Type::SIZE.array(), Type::from(F32).array()]);
     types.extend(types.clone().into_iter().map(Type::array));
 
     for (index, operation) in OPERATIONS.iter().enumerate() {

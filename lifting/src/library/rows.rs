@@ -1,0 +1,73 @@
+//! Operations on rows that are equally long.
+
+use crate::nested::{Args, Builder, NodeId};
+use flatwork_segmented::BinaryOp::*;
+use flatwork_segmented::{ErrorKind, Type};
+
+impl Builder {
+    /// The common length of the rows, or zero if there are none; an error if they differ.
+    pub fn width(&self, rows: NodeId) -> NodeId {
+        let (shortest, longest) = self.extreme_lengths(rows);
+        let message = "the rows are not equally long: {} and {}";
+        self.require(longest, self.le(longest, shortest), ErrorKind::Shape, message, &[shortest, longest])
+    }
+
+    /// The columns, as rows; an error unless the rows are equally long.
+    pub fn transpose(&self, rows: NodeId) -> NodeId {
+        self.columns(rows, self.width(rows))
+    }
+
+    /// The [`Builder::reduce`] of each of `width` columns; an error if a row has another length.
+    pub fn reduce_rows(
+        &self,
+        rows: NodeId,
+        width: NodeId,
+        identity: NodeId,
+        op: impl FnOnce(NodeId, NodeId) -> NodeId,
+    ) -> NodeId {
+        self.map_columns(rows, width, |column| self.reduce(column, identity, op))
+    }
+
+    /// The sum of each of `width` columns; an error if a row has another length.
+    pub fn sum_rows(&self, rows: NodeId, width: NodeId) -> NodeId {
+        self.map_columns(rows, width, |column| self.sum(column))
+    }
+
+    /// The mean of each of `width` columns, or zeros if there are no rows; an error if a row has another length.
+    pub fn mean_rows(&self, rows: NodeId, width: NodeId) -> NodeId {
+        self.map_columns(rows, width, |column| {
+            let mean = self.mean(column);
+            self.select(self.is_empty(rows), self.number_like(mean, 0.0), mean)
+        })
+    }
+
+    /// The sum, number by number, of one or more values; an error if their shapes differ.
+    pub(super) fn sum_each(&self, xs: NodeId) -> NodeId {
+        match self.element_type(xs) {
+            Type::Scalar(_) => self.sum(xs),
+            Type::Tuple(fields) => {
+                self.tuple(&(0..fields.len()).map(|index| self.sum_each(self.column(xs, index))).collect::<Args>())
+            }
+            Type::Array(_) => self.map(self.transpose(xs), |column| self.sum_each(column)),
+        }
+    }
+
+    fn map_columns(&self, rows: NodeId, width: NodeId, f: impl FnOnce(NodeId) -> NodeId) -> NodeId {
+        let (width, (shortest, longest)) = (self.size(width), self.extreme_lengths(rows));
+        let (none_short, none_long) = (self.le(width, shortest), self.le(longest, width));
+        let (fit, odd_one) = (self.binary(And, none_short, none_long), self.select(none_short, longest, shortest));
+        let message = "a row has {} elements, but the width is {}";
+        self.map(self.columns(rows, self.require(width, fit, ErrorKind::Shape, message, &[odd_one, width])), f)
+    }
+
+    /// The columns of rows that are known to have `width` elements.
+    fn columns(&self, rows: NodeId, width: NodeId) -> NodeId {
+        self.generate(width, |column| self.map(rows, |row| self.read(row, column)))
+    }
+
+    /// The least length and the greatest: with no rows, `u64::MAX` and zero.
+    fn extreme_lengths(&self, rows: NodeId) -> (NodeId, NodeId) {
+        let lengths = self.map(rows, |row| self.len(row));
+        (self.min(lengths), self.max(lengths))
+    }
+}

@@ -1,0 +1,100 @@
+//! Sorting, and what is done with sorted arrays.
+//!
+//! Keys are scalars or tuples of them. Every sort is stable, NaN comes last and equals NaN, and -0 equals 0.
+
+use crate::nested::{Builder, NodeId, Op};
+use flatwork_segmented::BinaryOp::*;
+
+impl Builder {
+    /// The elements in ascending order.
+    pub fn sort(&self, xs: NodeId) -> NodeId {
+        match self.element_type(xs).scalar() {
+            Some(_) => self.apply(Op::Sort, &[xs]),
+            None => self.permute(xs, self.argsort(xs)),
+        }
+    }
+
+    /// The elements in ascending order of their keys.
+    pub fn sort_by_key(&self, xs: NodeId, key: impl FnOnce(NodeId) -> NodeId) -> NodeId {
+        self.permute(xs, self.argsort(self.map(xs, key)))
+    }
+
+    /// The positions of the elements, in ascending order of the elements.
+    pub fn argsort(&self, keys: NodeId) -> NodeId {
+        self.refine(None, keys).unwrap_or_else(|| self.range(self.len(keys)))
+    }
+
+    /// At most `k` pairs of a position and its element: the greatest first, and the earliest first among equals.
+    pub fn top_k(&self, xs: NodeId, k: NodeId) -> NodeId {
+        self.permute(self.enumerate(xs), self.top_positions(xs, k))
+    }
+
+    /// At most `k` elements: the greatest key first, and the earliest first among equals.
+    pub fn top_k_by_key(&self, xs: NodeId, k: NodeId, key: impl FnOnce(NodeId) -> NodeId) -> NodeId {
+        self.permute(xs, self.top_positions(self.map(xs, key), k))
+    }
+
+    /// The first of each set of equal elements, in ascending order.
+    pub fn unique(&self, xs: NodeId) -> NodeId {
+        let sorted = self.sort(xs);
+        self.compact(self.len(sorted), |i| [self.starts_run(sorted, i), self.read(sorted, i)])
+    }
+
+    /// Cuts into rows wherever the key changes.
+    pub fn runs(&self, xs: NodeId, key: impl FnOnce(NodeId) -> NodeId) -> NodeId {
+        let (keys, len) = (self.map(xs, key), self.len(xs));
+        let starts = self.compact(len, |i| [self.starts_run(keys, i), i]);
+        let last = self.predecessor(self.len(starts));
+        self.generate(self.len(starts), |run| {
+            let (start, next) = (self.read(starts, run), self.binary(Min, self.successor(run), last));
+            let end = self.select(self.eq(run, last), len, self.read(starts, next));
+            self.window(xs, start, self.binary(WrappingSub, end, start))
+        })
+    }
+
+    /// The first position in a sorted array whose element is not less than `x`, or else its length.
+    pub fn search_sorted(&self, xs: NodeId, x: NodeId) -> NodeId {
+        let zero = self.literal(0u64);
+        // The answer is in `low..=low + span`. The span halves either way, so the rounds depend on the length alone.
+        let halve = |state| {
+            let [low, span] = self.fields(state);
+            let half = self.binary(Shr, span, self.literal(1u64));
+            let lies_beyond = self.sorts_before(self.read(xs, self.binary(WrappingAdd, low, half)), x);
+            let middle = self.binary(WrappingAdd, low, self.binary(WrappingSub, span, half));
+            self.tuple(&[self.select(lies_beyond, middle, low), half])
+        };
+        let undecided = |state| self.ne(self.field(state, 1), zero);
+        self.field(self.while_loop(self.tuple(&[zero, self.len(xs)]), undecided, halve), 0)
+    }
+
+    /// The first position of `x` in a sorted array, as an option.
+    pub fn binary_search(&self, xs: NodeId, x: NodeId) -> NodeId {
+        let position = self.search_sorted(xs, x);
+        self.tuple(&[self.and(self.lt(position, self.len(xs)), || self.ties(self.read(xs, position), x)), position])
+    }
+
+    /// The positions sorted by `keys`, with ties left in the order `ties`. `None` stands for their own order.
+    fn refine(&self, ties: Option<NodeId>, keys: NodeId) -> Option<NodeId> {
+        if let Some(fields) = self.element_type(keys).fields() {
+            return (0..fields.len()).rfold(ties, |ties, index| self.refine(ties, self.column(keys, index)));
+        }
+        Some(match ties {
+            Some(ties) => self.permute(ties, self.apply(Op::Argsort, &[self.permute(keys, ties)])),
+            None => self.apply(Op::Argsort, &[keys]),
+        })
+    }
+
+    /// Reversing before the sort as well as after it keeps equal keys in order.
+    fn top_positions(&self, keys: NodeId, k: NodeId) -> NodeId {
+        let last = self.predecessor(self.len(keys));
+        let from_the_end = self.take(self.reverse(self.argsort(self.reverse(keys))), k);
+        self.map(from_the_end, |position| self.binary(WrappingSub, last, position))
+    }
+
+    /// Whether the key at `position` is the first, or differs from the one before.
+    fn starts_run(&self, keys: NodeId, position: NodeId) -> NodeId {
+        let before = self.predecessor(self.binary(Max, position, self.literal(1u64)));
+        let differs = self.not(self.ties(self.read(keys, before), self.read(keys, position)));
+        self.binary(Or, self.eq(position, self.literal(0u64)), differs)
+    }
+}
