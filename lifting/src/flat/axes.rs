@@ -13,6 +13,7 @@ impl Graph {
                 let args = [descriptor, row, extent];
                 self.add_on(parent, Op::Rows, &args[..if length == extent { 2 } else { 3 }], Kind::Axis)
             }
+            [keep] if self.is_count(extent) && self[keep].axis != ROOT => self.add_on(parent, Op::Subset, &[keep], Kind::Axis),
             _ => self.add_on(parent, Op::Axis, &[extent], Kind::Axis),
         }
     }
@@ -20,6 +21,7 @@ impl Graph {
     pub fn extent(&mut self, axis: AxisId) -> ValueId {
         match (self[axis].op, &self[axis].args[..]) {
             (Op::Rows, &[descriptor, row]) => self.length(descriptor, row),
+            (Op::Subset | Op::Rounds, &[keep]) => self.cast(ScalarType::U64, keep),
             (Op::Pairs, &[folded]) => {
                 let (elements, one) = (self.extent(folded), self.literal(1u64));
                 let at_least_one = self.binary(BinaryOp::Max, elements, one);
@@ -54,6 +56,11 @@ impl Graph {
         self.add(Op::Size, &[descriptor, rows], SIZE)
     }
 
+    /// Whether an extent of `axis`, or of an axis above it, waits for a check.
+    pub fn is_checked(&self, axis: AxisId) -> bool {
+        self.path(axis).any(|axis| self[axis].args.last().is_some_and(|&extent| self[extent].op == Op::After))
+    }
+
     /// Whether `axis` and all above it follow stored descriptors, so that its size is that of data already in memory.
     pub fn is_described(&self, axis: AxisId) -> bool {
         self.path(axis).all(|axis| self[axis].op == Op::Rows || self[axis].axis == ROOT)
@@ -67,8 +74,23 @@ impl Graph {
         if self[first].axis == ROOT {
             return self.regular(first);
         }
-        let (lengths, rows) = (self.store(first, parent), self.size(parent));
-        self.add(Op::Describe, &[lengths, rows], Kind::Descriptor)
+        let op = if self[axis].op == Op::Subset { Op::Rank } else { Op::Describe };
+        let (extents, rows) = (self.store(first, parent), self.size(parent));
+        self.add(op, &[extents, rows], Kind::Descriptor)
+    }
+
+    /// The descriptor that cuts the elements of `axis` into one row for each element of `ancestor`.
+    pub fn descriptor_from(&mut self, ancestor: AxisId, axis: AxisId) -> ValueId {
+        if ancestor == ROOT {
+            let size = self.size(axis);
+            return self.regular(size);
+        }
+        let (parent, inner) = (self[axis].axis, self.descriptor(axis));
+        if parent == ancestor {
+            return inner;
+        }
+        let (outer, rows) = (self.descriptor_from(ancestor, parent), self.size(ancestor));
+        self.add(Op::Compose, &[outer, inner, rows], Kind::Descriptor)
     }
 
     pub fn regular(&mut self, width: ValueId) -> ValueId {
@@ -150,6 +172,10 @@ impl Graph {
     }
 
     pub fn fold(&mut self, fold: Fold, op: Reduction, axis: AxisId, x: ValueId) -> ValueId {
+        if fold == Fold::Reduce && self[axis].op == Op::Subset && self[x].axis != axis && !op.finds_position() {
+            let identity = self.literal(op.identity(self[x].ty()));
+            return self.keeping(self[axis].args[0], x, identity);
+        }
         let on = if fold == Fold::Reduce { self[axis].axis } else { axis };
         self.add_on(on, Op::Fold(fold, op), &[axis, x], Kind::Scalar(op.result(self[x].ty())))
     }
@@ -160,6 +186,15 @@ impl Graph {
             (x, axis) = (self.fold(Fold::Reduce, op, axis, x), self[axis].axis);
         }
         x
+    }
+
+    /// `x` where `keep` holds, and `otherwise` elsewhere. A count stays one.
+    pub fn keeping(&mut self, keep: ValueId, x: ValueId, otherwise: ValueId) -> ValueId {
+        if self.is_count(x) && self.is_literal(otherwise, 0u64) {
+            let both = self.binary(BinaryOp::And, keep, self[x].args[0]);
+            return self.cast(ScalarType::U64, both);
+        }
+        self.select(keep, x, otherwise)
     }
 
     /// Whether `x` is 0 or 1, in a type whose range no count can pass.

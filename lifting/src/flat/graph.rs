@@ -3,10 +3,13 @@
 use super::{Args, AxisId, Block, BlockId, Kind, Op, Program, ROOT, Value, ValueId};
 use crate::{Fault, Site, Table};
 use flatwork_segmented::{BinaryOp, ScalarType, ScalarValue, UnaryOp};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub(crate) const SIZE: Kind = Kind::Scalar(ScalarType::U64);
+
+/// More phases than any program has between two recursive calls.
+const PHASES_PER_CALL: u64 = 1 << 32;
 
 pub(crate) struct Graph {
     pub program: Program,
@@ -15,7 +18,9 @@ pub(crate) struct Graph {
     /// The user's line that new values come from.
     pub site: Site,
     /// The last phase of each block so far.
-    last_phase: Table<BlockId, u32>,
+    last_phase: Table<BlockId, u64>,
+    /// The counts of blocks that run only if they have elements.
+    pub positive: FxHashSet<ValueId>,
     known: FxHashMap<(Op, Args, Kind, AxisId), SmallVec<[ValueId; 1]>>,
 }
 
@@ -29,8 +34,8 @@ impl std::ops::Deref for Graph {
 
 impl Graph {
     pub fn new(site: Site) -> Self {
-        let (program, last_phase, known) = Default::default();
-        let mut graph = Self { program, block: BlockId::MAIN, site, last_phase, known };
+        let (program, last_phase, positive, known) = Default::default();
+        let mut graph = Self { program, block: BlockId::MAIN, site, last_phase, positive, known };
         graph.add_block(BlockId::MAIN, false);
         graph.push(Op::Given, &[], Kind::Axis, ROOT, BlockId::MAIN);
         graph
@@ -39,8 +44,8 @@ impl Graph {
     pub fn add_block(&mut self, parent: BlockId, repeats: bool) -> BlockId {
         let depth = if self.blocks.is_empty() { 0 } else { self.blocks[parent].depth + 1 };
         self.last_phase.push(0);
-        let (params, effects, results) = Default::default();
-        self.program.blocks.push(Block { parent, depth, repeats, params, effects, results })
+        let (params, effects, results, takes, gives) = Default::default();
+        self.program.blocks.push(Block { parent, depth, repeats, params, effects, results, takes, gives })
     }
 
     /// A new parameter of the current block.
@@ -50,11 +55,17 @@ impl Graph {
         given
     }
 
-    /// A branch or a loop, whose blocks are complete. It runs after everything that they could have used.
+    /// A branch, a loop or a function, whose blocks are complete, or a recursive call.
     pub fn control(&mut self, op: Op, args: &[ValueId]) -> ValueId {
-        let phase = self.last_phase[self.block] + 1;
+        let last = self.last_phase[self.block];
         let control = self.push(op, args, Kind::Several, ROOT, self.block);
-        (self.program.values[control].phase, self.last_phase[self.block]) = (phase, phase);
+        let phase = match op {
+            // Calls wait for each other until all those that do not need another's result are due.
+            Op::Recurse(_) => (self[control].phase / PHASES_PER_CALL + 1) * PHASES_PER_CALL,
+            // The blocks may have used anything so far.
+            _ => last + 1,
+        };
+        (self.program.values[control].phase, self.last_phase[self.block]) = (phase, phase.max(last));
         control
     }
 
@@ -85,7 +96,7 @@ impl Graph {
     /// Work stays in its branch, and leaves a loop's body if no round changes it. What is free goes as far out as it can.
     fn block_for(&self, axis: AxisId, op: Op, args: &[ValueId]) -> BlockId {
         let outermost = match op {
-            Op::Literal(_) | Op::Axis | Op::Rows | Op::Index | Op::Position | Op::Regular => BlockId::MAIN,
+            Op::Literal(_) | Op::Axis | Op::Rows | Op::Subset | Op::Index | Op::Position | Op::Regular => BlockId::MAIN,
             _ if self.blocks[self.block].repeats => self.blocks[self.block].parent,
             _ => self.block,
         };
@@ -96,7 +107,7 @@ impl Graph {
     fn push(&mut self, op: Op, args: &[ValueId], kind: Kind, axis: AxisId, block: BlockId) -> ValueId {
         let used = args.iter().chain((axis != ROOT).then_some(&axis)).map(|&arg| &self[arg]);
         let ready = used.filter(|arg| arg.block == block).map(|arg| arg.phase).max().unwrap_or(0);
-        let phase = ready + u32::from(op == Op::Store || (op.reduces() && axis == ROOT));
+        let phase = ready + u64::from(op == Op::Store || (op.reduces() && axis == ROOT));
         self.last_phase[block] = self.last_phase[block].max(phase);
         let depth = if axis == ROOT { 0 } else { self[axis].depth + 1 };
         self.program.values.push(Value { op, args: args.into(), kind, axis, depth, block, phase, site: self.site })
@@ -129,6 +140,8 @@ impl Graph {
             BinaryOp::WrappingAdd if self.is_literal(a, 0u64) => b,
             BinaryOp::WrappingAdd | BinaryOp::WrappingSub if self.is_literal(b, 0u64) => a,
             BinaryOp::And | BinaryOp::Or if a == b => a,
+            BinaryOp::And if self.is_literal(a, true) => b,
+            BinaryOp::And if self.is_literal(b, true) => a,
             _ => self.add(Op::Binary(op), &[a, b], Kind::Scalar(op.result(self[a].ty()))),
         }
     }
@@ -156,6 +169,12 @@ impl Graph {
     }
 
     pub fn is_positive(&mut self, size: ValueId) -> ValueId {
+        if self.is_count(size) {
+            return self[size].args[0];
+        }
+        if self.positive.contains(&size) {
+            return self.literal(true);
+        }
         let zero = self.literal(0u64);
         self.binary(BinaryOp::Ne, size, zero)
     }

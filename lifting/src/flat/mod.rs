@@ -85,7 +85,7 @@ pub struct Value {
     /// The block that computes it.
     pub block: BlockId,
     /// How many kernels of its block must run, one after another, before it can be computed.
-    pub phase: u32,
+    pub phase: u64,
     /// Where the user wrote it.
     pub site: Site,
 }
@@ -107,6 +107,13 @@ pub enum Kind {
     Several,
 }
 
+impl Kind {
+    /// The kind of a value of the nested program's scalar type `ty`.
+    pub(crate) fn of(ty: &flatwork_segmented::Type) -> Self {
+        Self::Scalar(ty.scalar().expect("the type is a scalar's"))
+    }
+}
+
 /// An operation, described by its `(operands)`. Extents, indices and positions are `u64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -122,12 +129,16 @@ pub enum Op {
     Cast(ScalarType),
     /// `(x)`, wrapping.
     Narrow(ScalarType),
+    /// `(x)`: the bits of a float.
+    Bits,
     /// `(condition, yes, no)`.
     Select,
     /// `(ok, details...)`: fails where `ok` is false. It runs even if nothing uses it, as does `Bounds`.
     Check(Fault),
     /// `(index, len)`: fails unless the index, of any integer type, is in `0..len`.
     Bounds,
+    /// `(wanted, scalars...)`: writes a line to standard error where `wanted` holds. It counts as a check.
+    Print(&'static str),
     /// `(x, check)`: `x`, once the check has passed.
     After,
 
@@ -135,19 +146,28 @@ pub enum Op {
     Axis,
     /// `(descriptor, position of the parent, checks...)`: the axis of a descriptor's elements.
     Rows,
+    /// `(keep)`: the axis with one element where `keep` holds, and none elsewhere.
+    Subset,
+    /// `(enter)`: the axis on which the body of an [`Op::Iterate`] runs, once per round.
+    Rounds,
     /// `(axis)`: the axis on which the operator of a fold over `axis` runs, once per pair that it combines.
     Pairs,
     /// `(axis)`: each element's index in its row. Under the root, that is also its position.
     Index,
     /// `(axis, descriptor, position of the parent)`.
     Position,
-    /// `(pairs)`: of an operator on `n` scalars, `0..n` are its left operand and `n..2n` its right.
+    /// `(pairs)`: of an operator on `n` scalars, `0..n` are its left operand and `n..2n` its right. `(rounds)`: a
+    /// column of the state.
     Operand(u32),
 
     /// `(width)`: the descriptor of any number of equal rows.
     Regular,
     /// `(buffer of lengths, rows)`: a ragged descriptor.
     Describe,
+    /// `(buffer of keeps, rows)`: the descriptor of a subset, in two bits a row.
+    Rank,
+    /// `(outer, inner, rows)`: the descriptor that cuts the inner one's elements by the outer one's rows.
+    Compose,
     /// `(descriptor, row)`: the position of the row's first element.
     Start,
     /// `(descriptor, row)`.
@@ -165,19 +185,33 @@ pub enum Op {
     Store,
     /// `(buffer of positions, buffer of numbers, pairs, size)`: a buffer of sums. Integers wrap.
     ScatterAdd,
+    /// `(buffer of positions, buffer of scalars, pairs, size, base)`: the base, with the last scalar for each position.
+    Scatter,
+    /// `(buffer, descriptor, rows)`: a buffer with each row sorted.
+    Sort,
+    /// `(buffer, descriptor, rows)`: a buffer with the indices that sort each row.
+    Argsort,
 
     /// `(axis, x)`. Integers wrap.
     Fold(Fold, Reduction),
     /// `(axis, pairs, n inputs..., n results of the operator...)`. An empty row reduces to zeros.
     FoldWith(Fold),
+    /// `(enter, rounds, n initial columns..., n next columns...)`: a loop per element, while its first column holds.
+    Iterate,
     /// `(several)`.
     Pick(u32),
 
     /// `(condition)`: the results of one of two blocks.
     If(BlockId, BlockId),
     /// `(enter, state...)`. If `enter` holds, runs the first block once, for what the rounds share, and then the
-    /// second, from `state` to `(again, state...)`, until `again` is false.
+    /// second, from `state` to `(again, state...)`, until `again` is false. A round may also
+    /// [give](Block::gives) an array, after its state; the loop then gives all those, joined, after the last state.
     Loop(BlockId, BlockId),
+    /// `(array...)`: the array of a function's results for an array of arguments. The first block runs once, for what
+    /// all calls share, and the second is the function. With no arguments, neither runs.
+    Fix(BlockId, BlockId),
+    /// `(array...)`: the same, from inside the function. Calls that are due in the same phase are made as one.
+    Recurse(BlockId),
 }
 
 /// What a fold gives.
@@ -198,7 +232,7 @@ pub struct Block {
     pub parent: BlockId,
     /// The number of blocks around it.
     pub depth: u32,
-    /// Whether it is the body of a loop. What does not depend on its parameters goes to its parent.
+    /// Whether it is the body of a loop or a function. What does not depend on its parameters goes to its parent.
     pub repeats: bool,
     /// Its [`Op::Given`] values.
     pub params: Vec<ValueId>,
@@ -206,6 +240,10 @@ pub struct Block {
     pub effects: Vec<ValueId>,
     /// What it gives.
     pub results: Vec<ValueId>,
+    /// The elements of the array whose parts are a function's parameters.
+    pub takes: Option<Columns>,
+    /// The elements of the array whose parts end the results of a function, or of a round that gives one.
+    pub gives: Option<Columns>,
 }
 
 /// A value of the nested program, in root scalars, buffers and descriptors.
@@ -245,10 +283,16 @@ impl Packed {
             Self::Array(len, columns) => [vec![*len], columns.parts()].concat(),
         }
     }
+
+    /// The elements, if it is an array.
+    pub(crate) fn into_columns(self) -> Option<Columns> {
+        if let Self::Array(_, columns) = self { Some(columns) } else { None }
+    }
 }
 
 impl Columns {
-    fn parts(&self) -> Vec<ValueId> {
+    /// Its buffers and descriptors, in an order that its type fixes.
+    pub fn parts(&self) -> Vec<ValueId> {
         match self {
             Self::Scalars(buffer) => vec![*buffer],
             Self::Tuples(fields) => fields.iter().flat_map(Self::parts).collect(),
@@ -261,11 +305,26 @@ impl Op {
     /// The blocks that it runs.
     pub fn blocks(self) -> impl Iterator<Item = BlockId> {
         match self {
-            Self::If(first, second) | Self::Loop(first, second) => Some([first, second]),
+            Self::If(first, second) | Self::Loop(first, second) | Self::Fix(first, second) => Some([first, second]),
             _ => None,
         }
         .into_iter()
         .flatten()
+    }
+
+    /// Whether it is the axis of an operator or of a loop's rounds. Such an axis has no positions and no children.
+    pub fn is_inline_axis(self) -> bool {
+        matches!(self, Self::Pairs | Self::Rounds)
+    }
+
+    /// Whether it runs values of an inline axis, which is its second operand.
+    pub fn has_operator(self) -> bool {
+        matches!(self, Self::FoldWith(_) | Self::Iterate)
+    }
+
+    /// Whether the host computes it by a pass over whole buffers, which makes a new one.
+    pub fn traverses(self) -> bool {
+        matches!(self, Self::Describe | Self::Rank | Self::Compose | Self::ScatterAdd | Self::Scatter | Self::Sort | Self::Argsort)
     }
 
     /// Whether it is a fold that gives one result per row.
@@ -301,7 +360,7 @@ impl Value {
         if self.op.reduces() || self.op == Op::Store { self.args[0] } else { self.axis }
     }
 
-    /// The inputs of an [`Op::FoldWith`], and the results of its operator.
+    /// The inputs of an [`Op::FoldWith`] or an [`Op::Iterate`], and the results of its operator.
     pub fn fold_operands(&self) -> (&[ValueId], &[ValueId]) {
         self.args[2..].split_at(self.args.len() / 2 - 1)
     }
@@ -359,10 +418,10 @@ impl Program {
         block == outer
     }
 
-    /// The values of the operator of an [`Op::FoldWith`], in order; none for any other operation.
+    /// The values of the operator of an [`Op::FoldWith`] or an [`Op::Iterate`], in order; none for any other operation.
     pub fn operator_of(&self, fold: ValueId) -> BTreeSet<ValueId> {
         let (mut values, value) = (BTreeSet::new(), &self[fold]);
-        if let Op::FoldWith(_) = value.op {
+        if value.op.has_operator() {
             let mut pending = value.fold_operands().1.to_vec();
             while let Some(id) = pending.pop() {
                 if self[id].axis == value.args[1] && values.insert(id) {

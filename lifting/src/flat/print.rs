@@ -33,6 +33,9 @@ impl fmt::Display for Definition<'_> {
             Op::FoldWith(fold) => folded(fold).into(),
             Op::If(..) => "if".into(),
             Op::Loop(..) => "loop".into(),
+            Op::Fix(..) => "fix".into(),
+            Op::Recurse(_) => "recurse".into(),
+            Op::Print(label) => format!("print {label:?} "),
             op => name(op),
         };
         write!(f, "{op}({})", program.list(&value.args))

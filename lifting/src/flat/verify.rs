@@ -1,6 +1,6 @@
 //! The invariants of a flat program.
 
-use super::{Definition, Kind, Op, Program, ROOT};
+use super::{Definition, Kind, Program, ROOT};
 
 /// Checks that each value can see its operands: in order, in its block, on its axis and in time.
 ///
@@ -18,7 +18,7 @@ pub fn verify(program: &Program) {
             require(arg < id, "comes before an operand");
             require(program.is_inside(value.block, operand.block), "uses a value of another block");
             require(operand.block != value.block || operand.phase <= value.phase, "is due before an operand");
-            let in_operator = matches!(value.op, Op::FoldWith(_)) && operand.axis == value.args[1];
+            let in_operator = value.op.has_operator() && operand.axis == value.args[1];
             require(
                 in_operator || program.is_within(value.computed_on(), operand.axis),
                 "uses a value of another axis",

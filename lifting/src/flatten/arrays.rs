@@ -5,11 +5,11 @@
 
 use super::lengths::Opening;
 use super::scopes::captures;
-use super::{Context, Flattener, FrameId, Lifted, with_stack};
+use super::{Context, Flattener, Frame, FrameId, Lifted, with_stack};
 use crate::flat::{self, AxisId, BlockId, Columns, Graph, ROOT, ValueId};
 use crate::nested::{NodeId, RegionId};
 use crate::{Table, ids::ids};
-use flatwork_segmented::{BinaryOp, Reduction, Result};
+use flatwork_segmented::{BinaryOp, Reduction};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -86,42 +86,42 @@ impl Flattener<'_> {
         self.arrays.arrays[array].len
     }
 
-    pub(super) fn map(&mut self, node: NodeId, frame: FrameId, len: ValueId) -> Result<ArrayId> {
+    pub(super) fn map(&mut self, node: NodeId, frame: FrameId, len: ValueId) -> ArrayId {
         let body = self.nested.nodes[node].regions[0];
         if !self.scopes.bodies[body].computes {
-            let captured = captures(self.nested, body).into_iter().map(|node| Ok((node, self.value(node, frame)?)));
-            let captured = captured.collect::<Result<Rc<[_]>>>()?;
+            let captured = captures(self.nested, body).into_iter().map(|node| (node, self.value(node, frame)));
+            let captured = captured.collect::<Rc<[_]>>();
             let arrays =
                 captured.iter().flat_map(|(_, value)| value.leaves()).filter(|leaf| matches!(leaf, Lifted::Array(_)));
             let heaviest = arrays.map(|leaf| self.arrays.arrays[leaf.array()].reads).max().unwrap_or(1);
             let reads = heaviest * self.scopes.bodies[body].reads.max(1);
-            if reads <= MAX_READS || self.frames[frame].parent.is_none() && self.frames[frame].region != RegionId::ROOT
-            {
-                return Ok(self.add_array(len, Elements::View(body, captured), reads.min(MAX_READS)));
+            let Frame { in_view, context, .. } = self.frames[frame];
+            if reads <= MAX_READS || in_view || self.graph[context.axis].op.is_inline_axis() {
+                return self.add_array(len, Elements::View(body, captured), reads.min(MAX_READS));
             }
         }
         let context = self.hoist(node, frame);
         let map = self.arrays.maps.push(Map { body, frame, context, len, window: None });
-        Ok(self.add_array(len, Elements::Map(map), 1))
+        self.add_array(len, Elements::Map(map), 1)
     }
 
     /// Opens an axis for the elements of `array`, and gives the element on it.
-    pub(super) fn elements(&mut self, context: Context, array: ArrayId) -> Result<(Opening, Lifted)> {
-        let opening = self.open(context, self.len(array))?;
-        Ok((opening, self.at(array, opening.index)?))
+    pub(super) fn elements(&mut self, context: Context, array: ArrayId) -> (Opening, Lifted) {
+        let opening = self.open(context, self.len(array));
+        (opening, self.at(array, opening.index))
     }
 
     /// As [`Self::elements`], on an axis directly below the context's.
-    pub(super) fn child_elements(&mut self, context: Context, array: ArrayId) -> Result<(Opening, Lifted)> {
-        let opening = self.open_child(context, self.len(array))?;
-        Ok((opening, self.at(array, opening.index)?))
+    pub(super) fn child_elements(&mut self, context: Context, array: ArrayId) -> (Opening, Lifted) {
+        let opening = self.open_child(context, self.len(array));
+        (opening, self.at(array, opening.index))
     }
 
     /// The element at `index`. Out of bounds it is junk, and nothing fails.
-    pub(super) fn at(&mut self, array: ArrayId, index: ValueId) -> Result<Lifted> {
+    pub(super) fn at(&mut self, array: ArrayId, index: ValueId) -> Lifted {
         let key = (array, index, self.graph.block);
         if let Some(element) = self.arrays.elements.get(&key) {
-            return Ok(element.clone());
+            return element.clone();
         }
         let element = with_stack(|| match self.arrays.arrays[array].elements.clone() {
             Elements::Window(source, start) => {
@@ -135,16 +135,16 @@ impl Flattener<'_> {
             }
             Elements::Map(map) => self.map_at(map, index),
             Elements::Choice(condition, yes, no) => {
-                let (yes, no) = (self.at(yes, index)?, self.at(no, index)?);
-                Ok(self.select(condition, &yes, &no))
+                let (yes, no) = (self.at(yes, index), self.at(no, index));
+                self.select(condition, &yes, &no)
             }
-        })?;
+        });
         self.arrays.elements.insert(key, element.clone());
-        Ok(element)
+        element
     }
 
     /// Runs the body in the reader's loop if that visits each element once; otherwise on an axis of the map's own.
-    fn map_at(&mut self, id: MapId, index: ValueId) -> Result<Lifted> {
+    fn map_at(&mut self, id: MapId, index: ValueId) -> Lifted {
         let Map { body, frame, context, len, window } = self.arrays.maps[id].clone();
         if let Some(opening) = self.lengths.opening(index).filter(|opening| opening.parent == context.axis) {
             let extent = self.in_block(context.block, |this| this.extent(context, len));
@@ -153,35 +153,35 @@ impl Flattener<'_> {
                 window.is_none() && self.graph.block == context.block && self.are_equal(opening.extent, extent);
             if is_whole || cheap && (!can_fail || self.is_at_most(opening.extent, extent)) {
                 let inside = Context { axis: opening.axis, guard: None, block: self.graph.block };
-                let element = self.run(body, frame, inside, &[Lifted::Scalar(index)])?;
+                let element = self.run(body, frame, inside, &[Lifted::Scalar(index)]);
                 if is_whole {
                     self.arrays.maps[id].window = Some(self.gather_up(opening, element.clone(), len));
                 }
-                return Ok(element);
+                return element;
             }
         }
-        let window = self.force(id)?;
+        let window = self.force(id);
         self.at(window, index)
     }
 
-    fn force(&mut self, id: MapId) -> Result<ArrayId> {
+    fn force(&mut self, id: MapId) -> ArrayId {
         let Map { body, frame, context, len, window } = self.arrays.maps[id].clone();
         if let Some(window) = window {
-            return Ok(window);
+            return window;
         }
         let window = self.in_block(context.block, |this| {
-            let opening = this.open(context, len)?;
-            let element = this.run(body, frame, context.on(opening.axis), &[Lifted::Scalar(opening.index)])?;
-            Ok::<_, flatwork_segmented::Error>(this.gather_up(opening, element, len))
-        })?;
+            let opening = this.open(context, len);
+            let element = this.run(body, frame, context.on(opening.axis), &[Lifted::Scalar(opening.index)]);
+            this.gather_up(opening, element, len)
+        });
         self.arrays.maps[id].window = Some(window);
-        Ok(window)
+        window
     }
 
-    fn read(&mut self, source: &Source, position: ValueId) -> Result<Lifted> {
+    fn read(&mut self, source: &Source, position: ValueId) -> Lifted {
         match source {
-            Source::Stored(columns) => Ok(self.read_columns(columns, position)),
-            Source::Computed(axis, value) if self.graph.positioned(position) == Some(*axis) => Ok(value.clone()),
+            Source::Stored(columns) => self.read_columns(columns, position),
+            Source::Computed(axis, value) if self.graph.positioned(position) == Some(*axis) => value.clone(),
             Source::Computed(axis, value) => self.fetch(value, *axis, position),
         }
     }
@@ -200,10 +200,10 @@ impl Flattener<'_> {
     }
 
     /// What `value` is for the element of `axis` at `position`. Of an array, only the start and the length move.
-    pub(super) fn fetch(&mut self, value: &Lifted, axis: AxisId, position: ValueId) -> Result<Lifted> {
+    pub(super) fn fetch(&mut self, value: &Lifted, axis: AxisId, position: ValueId) -> Lifted {
         value.map_leaves(&mut |leaf| match *leaf {
-            Lifted::Array(array) => self.fetch_array(array, axis, position).map(Lifted::Array),
-            _ => Ok(Lifted::Scalar(self.fetch_scalar(leaf.scalar(), axis, position))),
+            Lifted::Array(array) => Lifted::Array(self.fetch_array(array, axis, position)),
+            _ => Lifted::Scalar(self.fetch_scalar(leaf.scalar(), axis, position)),
         })
     }
 
@@ -222,36 +222,36 @@ impl Flattener<'_> {
         }
     }
 
-    fn fetch_array(&mut self, array: ArrayId, axis: AxisId, position: ValueId) -> Result<ArrayId> {
+    fn fetch_array(&mut self, array: ArrayId, axis: AxisId, position: ValueId) -> ArrayId {
         let key = (array, axis, position, self.graph.block);
         if let Some(&moved) = self.arrays.moved.get(&key) {
-            return Ok(moved);
+            return moved;
         }
         let Array { len, elements, reads } = self.arrays.arrays[array].clone();
-        let elements = with_stack(|| -> Result<_> {
-            Ok(match elements {
+        let elements = with_stack(|| {
+            match elements {
                 Elements::Window(source, start) => Elements::Window(source, self.fetch_scalar(start, axis, position)),
                 Elements::View(body, captured) => {
-                    let moved = captured.iter().map(|(node, value)| Ok((*node, self.fetch(value, axis, position)?)));
-                    Elements::View(body, moved.collect::<Result<_>>()?)
+                    let moved = captured.iter().map(|(node, value)| (*node, self.fetch(value, axis, position)));
+                    Elements::View(body, moved.collect())
                 }
                 Elements::Map(map) if self.arrays.maps[map].context.axis == ROOT => elements,
                 Elements::Map(map) => {
-                    let window = self.force(map)?;
-                    let moved = self.fetch_array(window, axis, position)?;
+                    let window = self.force(map);
+                    let moved = self.fetch_array(window, axis, position);
                     self.arrays.arrays[moved].elements.clone()
                 }
                 Elements::Choice(condition, yes, no) => Elements::Choice(
                     self.fetch_scalar(condition, axis, position),
-                    self.fetch_array(yes, axis, position)?,
-                    self.fetch_array(no, axis, position)?,
+                    self.fetch_array(yes, axis, position),
+                    self.fetch_array(no, axis, position),
                 ),
-            })
-        })?;
+            }
+        });
         let len = self.fetch_scalar(len, axis, position);
         let moved = self.add_array(len, elements, reads);
         self.arrays.moved.insert(key, moved);
-        Ok(moved)
+        moved
     }
 
     pub(super) fn select(&mut self, condition: ValueId, yes: &Lifted, no: &Lifted) -> Lifted {
@@ -270,29 +270,29 @@ impl Flattener<'_> {
     }
 
     /// `value`, for use only once `check` has passed.
-    pub(super) fn after(&mut self, value: &Lifted, check: ValueId) -> Result<Lifted> {
+    pub(super) fn after(&mut self, value: &Lifted, check: ValueId) -> Lifted {
         value.map_leaves(&mut |leaf| {
-            Ok(match *leaf {
+            match *leaf {
                 Lifted::Array(array) => {
                     let Array { len, elements, reads } = self.arrays.arrays[array].clone();
                     let len = self.graph.after(len, check);
                     Lifted::Array(self.add_array(len, elements, reads))
                 }
                 _ => Lifted::Scalar(self.graph.after(leaf.scalar(), check)),
-            })
+            }
         })
     }
 
-    pub(super) fn concat(&mut self, context: Context, rows: ArrayId) -> Result<ArrayId> {
+    pub(super) fn concat(&mut self, context: Context, rows: ArrayId) -> ArrayId {
         let Array { len, elements, .. } = self.arrays.arrays[rows].clone();
         if let Elements::Window(Source::Stored(Columns::Rows(descriptor, elements)), first) = elements {
             let last = self.graph.binary(BinaryOp::WrappingAdd, first, len);
             let (start, end) = (self.graph.start(descriptor, first), self.graph.start(descriptor, last));
             let len = self.graph.binary(BinaryOp::WrappingSub, end, start);
-            return Ok(self.window(Source::Stored(*elements), start, len));
+            return self.window(Source::Stored(*elements), start, len);
         }
-        let (outer, row) = self.elements(context, rows)?;
-        let (inner, element) = self.elements(context.on(outer.axis), row.array())?;
+        let (outer, row) = self.elements(context, rows);
+        let (inner, element) = self.elements(context.on(outer.axis), row.array());
         let len = if context.axis == ROOT && self.graph.is_described(inner.axis) {
             self.graph.size(inner.axis)
         } else {
@@ -305,6 +305,6 @@ impl Flattener<'_> {
             }
         };
         self.lengths.merge(context, len, inner.axis);
-        Ok(self.gather_up(Opening { parent: context.axis, ..inner }, element, len))
+        self.gather_up(Opening { parent: context.axis, ..inner }, element, len)
     }
 }

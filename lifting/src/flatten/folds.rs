@@ -1,21 +1,21 @@
-//! Reductions, scans and scattered sums.
+//! Reductions and scans.
 
-use super::arrays::{ArrayId, Source};
+use super::arrays::ArrayId;
 use super::{Context, Flattener, FrameId, Lifted};
 use crate::Fault;
-use crate::flat::{AxisId, Columns, Fold, Graph, Kind, Op, ValueId};
+use crate::flat::{AxisId, Fold, Graph, Kind, Op, ValueId};
 use crate::nested::RegionId;
-use flatwork_segmented::{BinaryOp, Reduction, Result, ScalarType, UnaryOp};
+use flatwork_segmented::{BinaryOp, Reduction, ScalarType, UnaryOp};
 
 impl Flattener<'_> {
-    pub(super) fn reduce(&mut self, context: Context, op: Reduction, array: ArrayId) -> Result<ValueId> {
+    pub(super) fn reduce(&mut self, context: Context, op: Reduction, array: ArrayId) -> ValueId {
         let (opening, x) =
-            if op.finds_position() { self.child_elements(context, array)? } else { self.elements(context, array)? };
+            if op.finds_position() { self.child_elements(context, array) } else { self.elements(context, array) };
         let reduce = |graph: &mut Graph, x| graph.reduce_to(context.axis, op, opening.axis, x);
-        Ok(match op {
+        match op {
             Reduction::Sum | Reduction::Product => self.exact_total(op, x.scalar(), reduce),
             _ => reduce(&mut self.graph, x.scalar()),
-        })
+        }
     }
 
     /// `total(x)`, where `total` wraps, checked so that it fails only if the true result does not fit.
@@ -52,8 +52,8 @@ impl Flattener<'_> {
         graph.after(wrapped, check)
     }
 
-    pub(super) fn prefix_sum(&mut self, context: Context, array: ArrayId) -> Result<ArrayId> {
-        let (opening, x) = self.child_elements(context, array)?;
+    pub(super) fn prefix_sum(&mut self, context: Context, array: ArrayId) -> ArrayId {
+        let (opening, x) = self.child_elements(context, array);
         let (graph, x) = (&mut self.graph, x.scalar());
         let ty = graph[x].ty();
         let (zero, is_later) = (graph.number(ty, 0), graph.is_positive(opening.index));
@@ -71,7 +71,7 @@ impl Flattener<'_> {
             let check = graph.check(Fault::Total(Reduction::Sum, ty), ok, &[]);
             sum = graph.after(sum, check);
         }
-        Ok(self.gather_up(opening, Lifted::Scalar(sum), self.len(array)))
+        self.gather_up(opening, Lifted::Scalar(sum), self.len(array))
     }
 
     pub(super) fn fold_with(
@@ -81,23 +81,15 @@ impl Flattener<'_> {
         array: ArrayId,
         identity: Option<&Lifted>,
         (operator, frame): (RegionId, FrameId),
-    ) -> Result<Lifted> {
-        let (opening, element) = self.child_elements(context, array)?;
-        let leaves = element.leaves();
-        if leaves.iter().any(|leaf| matches!(leaf, Lifted::Array(_))) {
-            return Err(self.unsupported("a reduction or a scan of arrays"));
-        }
-        let inputs: Vec<_> = leaves.iter().map(Lifted::scalar).collect();
+    ) -> Lifted {
+        let (opening, element) = self.child_elements(context, array);
+        let inputs = element.scalars();
         let pairs = self.graph.add_on(context.axis, Op::Pairs, &[opening.axis], Kind::Axis);
-        let operand = |(k, &x): (usize, &ValueId)| {
-            let kind = self.graph[x].kind;
-            self.graph.add_on(pairs, Op::Operand(k as u32), &[pairs], kind)
-        };
-        let operands: Vec<_> = inputs.iter().chain(&inputs).enumerate().map(operand).collect();
+        let operands = self.operands(pairs, &[&inputs[..], &inputs].concat());
         let sides = &mut operands.iter().copied();
         let sides = [element.with_scalars(sides), element.with_scalars(sides)];
-        let combined = self.run(operator, frame, context.on(pairs), &sides)?;
-        let results: Vec<_> = combined.leaves().iter().map(Lifted::scalar).collect();
+        let combined = self.run(operator, frame, context.on(pairs), &sides);
+        let results = combined.scalars();
 
         let folded = self.fold_columns(fold, [opening.axis, pairs], &inputs, &operands, &results);
         let mut folded = element.with_scalars(&mut folded.into_iter());
@@ -105,7 +97,13 @@ impl Flattener<'_> {
             let has_terms = self.graph.is_positive(if fold == Fold::Reduce { opening.extent } else { opening.index });
             folded = self.select(has_terms, &folded, identity);
         }
-        Ok(if fold == Fold::Reduce { folded } else { Lifted::Array(self.gather_up(opening, folded, self.len(array))) })
+        if fold == Fold::Reduce { folded } else { Lifted::Array(self.gather_up(opening, folded, self.len(array))) }
+    }
+
+    /// The operands of an inline axis: one of the type of each of `like`.
+    pub(super) fn operands(&mut self, axis: AxisId, like: &[ValueId]) -> Vec<ValueId> {
+        let graph = &mut self.graph;
+        like.iter().zip(0..).map(|(&x, k)| graph.add_on(axis, Op::Operand(k), &[axis], graph[x].kind)).collect()
     }
 
     /// Folds with built-in operators if that is what the user's amounts to, column by column.
@@ -134,28 +132,6 @@ impl Flattener<'_> {
         inputs.iter().enumerate().map(|(k, &x)| graph.pick(several, k, graph[x].kind)).collect()
     }
 
-    pub(super) fn scatter_add(&mut self, context: Context, pairs: ArrayId, len: ValueId) -> Result<ArrayId> {
-        let (sources, pair) = self.elements(context, pairs)?;
-        let targets = self.open_child(context, len)?;
-        let graph = &mut self.graph;
-        let first = graph.first_position(context.axis, targets.axis);
-        let position = graph.binary(BinaryOp::WrappingAdd, first, pair.fields()[0].scalar());
-        let narrow = Some(graph.unnarrowed(position)).filter(|&narrow| graph[narrow].ty() == ScalarType::U32);
-        let positions = graph.store(narrow.unwrap_or(position), sources.axis);
-        let (count, size, own) = (graph.size(sources.axis), graph.size(targets.axis), graph.position(targets.axis));
-        let x = pair.fields()[1].scalar();
-        let total = self.exact_total(Reduction::Sum, x, |graph, x| {
-            let numbers = graph.store(x, sources.axis);
-            let sums = graph.add(Op::ScatterAdd, &[positions, numbers, count, size], graph[numbers].kind);
-            graph.read(sums, own)
-        });
-        Ok(match self.graph[total].args[..] {
-            [sums, _] if self.graph[total].op == Op::Load => {
-                self.window(Source::Stored(Columns::Scalars(sums)), first, len)
-            }
-            _ => self.gather_up(targets, Lifted::Scalar(total), len),
-        })
-    }
 }
 
 fn as_reduction(op: BinaryOp, ty: ScalarType) -> Option<Reduction> {

@@ -14,21 +14,25 @@ impl Flattener<'_> {
     pub(super) fn hoist(&mut self, node: NodeId, frame: FrameId) -> Context {
         let (level, mut home) = (self.scopes.level(node), &self.frames[frame]);
         let staged = home.context;
-        // Which pairs an operator meets is not known outside it, and so neither is whether its branch is taken.
-        if staged.guard.is_some_and(|guard| self.graph[self.graph[guard].axis].op == flat::Op::Pairs) {
+        // Which pairs or rounds there will be is not known outside them, and so neither is whether a branch is taken.
+        if staged.guard.is_some_and(|guard| self.graph[self.graph[guard].axis].op.is_inline_axis()) {
             return staged;
         }
-        while self.scopes.depth(home.region) > level {
+        // Elements that have left their axis are below no part of it any more, only below the root.
+        let mut detached = None;
+        while self.scopes.depth(home.region) > level || home.owner.is_some() {
+            detached = detached.or(home.owner.map(|_| home.context.axis));
             home = &self.frames[home.parent.expect("only a frame that needs no context stands alone")];
         }
-        let axis = home.context.axis;
-        Context { axis, guard: self.reached(axis, staged), ..staged }
+        let axis = detached.filter(|_| home.context.axis != ROOT).unwrap_or(home.context.axis);
+        let guard = self.reached(axis, staged).filter(|&guard| !self.graph.is_literal(guard, true));
+        Context { axis, guard, ..staged }
     }
 
     /// For each element of `ancestor`, whether `context` has an element below it.
     fn reached(&mut self, ancestor: AxisId, context: Context) -> Option<ValueId> {
         let Context { mut axis, mut guard, .. } = context;
-        if ancestor == ROOT && axis != ROOT && guard.is_none() && self.graph.is_described(axis) {
+        if ancestor == ROOT && axis != ROOT && guard.is_none() && self.graph.is_described(axis) && !self.graph.is_checked(axis) {
             let size = self.graph.size(axis);
             return Some(self.graph.is_positive(size));
         }
@@ -70,7 +74,7 @@ impl Flattener<'_> {
     pub(super) fn mask(&mut self, guard: Option<ValueId>, x: ValueId, harmless: i128) -> ValueId {
         let Some(guard) = guard else { return x };
         let harmless = self.graph.number(self.graph[x].ty(), harmless);
-        self.graph.select(guard, x, harmless)
+        self.graph.keeping(guard, x, harmless)
     }
 
     pub(super) fn arithmetic(&mut self, node: NodeId, frame: FrameId, args: &[Lifted]) -> ValueId {
@@ -100,6 +104,11 @@ impl Flattener<'_> {
             ok = self.graph.binary(BinaryOp::Or, ok, skipped);
         }
         self.graph.check(fault, ok, details)
+    }
+
+    pub(super) fn print(&mut self, context: Context, label: &'static str, scalars: &[ValueId]) -> ValueId {
+        let wanted = context.guard.unwrap_or_else(|| self.graph.literal(true));
+        self.graph.add_on(context.axis, flat::Op::Print(label), &[&[wanted], scalars].concat(), Kind::Checked)
     }
 
     /// `index`, once it is known to be below `len`.

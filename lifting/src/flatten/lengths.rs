@@ -3,7 +3,7 @@
 use super::{Context, Flattener};
 use crate::Fault;
 use crate::flat::{AxisId, BlockId, Op, ROOT, ValueId};
-use flatwork_segmented::{BinaryOp, Error, ErrorKind, Result};
+use flatwork_segmented::{BinaryOp};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -49,29 +49,23 @@ impl Lengths {
 
 impl Flattener<'_> {
     /// Opens `len` elements; those of a `concat` stay on the axes that they came from.
-    pub(super) fn open(&mut self, context: Context, len: ValueId) -> Result<Opening> {
+    pub(super) fn open(&mut self, context: Context, len: ValueId) -> Opening {
         let Some(&axis) = self.lengths.merged.as_ref().and_then(|merged| merged.get(&(context, len))) else {
             return self.open_child(context, len);
         };
         self.graph.program.merges_axes = true;
         let (position, first) = (self.graph.position(axis), self.graph.first_position(context.axis, axis));
         let index = self.graph.binary(BinaryOp::WrappingSub, position, first);
-        Ok(self.record(Opening { parent: context.axis, axis, extent: len, index }))
+        self.record(Opening { parent: context.axis, axis, extent: len, index })
     }
 
     /// Opens `len` elements on one axis, directly below the context's.
-    pub(super) fn open_child(&mut self, context: Context, len: ValueId) -> Result<Opening> {
-        if self.graph[context.axis].op == Op::Pairs {
-            return Err(self.unsupported("a loop in the operator of a reduction or a scan"));
-        }
+    pub(super) fn open_child(&mut self, context: Context, len: ValueId) -> Opening {
+        assert!(!self.graph[context.axis].op.is_inline_axis(), "only what has no loops of its own runs inline");
         let extent = self.extent(context, len);
         let axis = self.graph.axis(context.axis, extent);
         let index = self.graph.index(axis);
-        Ok(self.record(Opening { parent: context.axis, axis, extent, index }))
-    }
-
-    pub(super) fn unsupported(&self, what: &str) -> Error {
-        Error::new(ErrorKind::Limit, format!("flatwork cannot flatten {what}")).at(self.graph.site)
+        self.record(Opening { parent: context.axis, axis, extent, index })
     }
 
     fn record(&mut self, opening: Opening) -> Opening {
@@ -82,15 +76,19 @@ impl Flattener<'_> {
     /// `len` where the guard holds, and zero elsewhere.
     pub(super) fn extent(&mut self, context: Context, len: ValueId) -> ValueId {
         let len = self.representative(len);
-        let is_implied = |guard: &ValueId| match self.graph[*guard].args[..] {
-            [other, zero] if self.graph[*guard].op == Op::Binary(BinaryOp::Ne) && self.graph.is_literal(zero, 0u64) => {
-                self.are_equal(len, other)
-            }
-            _ => false,
-        };
         let is_masked = self.lengths.merged.as_ref().is_some_and(|merged| merged.contains_key(&(context, len)));
-        let guard = context.guard.filter(|guard| !is_masked && !is_implied(guard));
-        self.mask(guard, len, 0)
+        let Some(guard) = context.guard.filter(|_| !is_masked) else { return len };
+        // A guard that asks only whether these same elements exist needs no mask, but its checks must still come first.
+        if let [other, zero] = self.graph[guard].args[..]
+            && self.graph[guard].op == Op::Binary(BinaryOp::Ne)
+            && self.graph.is_literal(zero, 0u64)
+        {
+            let other = self.representative(other);
+            if let Some((checked, _)) = [(len, other), (other, len)].into_iter().find(|&(a, b)| self.origins(a).contains(&(None, b))) {
+                return checked;
+            }
+        }
+        self.mask(Some(guard), len, 0)
     }
 
     fn representative(&self, mut len: ValueId) -> ValueId {

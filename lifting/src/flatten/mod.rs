@@ -14,6 +14,9 @@ mod control;
 mod folds;
 mod guards;
 mod lengths;
+mod loops;
+mod placing;
+mod recursion;
 mod packing;
 mod scopes;
 
@@ -23,7 +26,7 @@ use crate::flat::{self, AxisId, BlockId, Graph, ROOT, ValueId};
 use crate::nested::{self, NodeId, Op, RegionId};
 use crate::{Table, ids::ids};
 use arrays::{ArrayId, Arrays};
-use flatwork_segmented::{Result, ScalarType};
+use flatwork_segmented::{ScalarType};
 use lengths::Lengths;
 use rustc_hash::FxHashMap;
 use scopes::Scopes;
@@ -55,6 +58,11 @@ struct Frame {
     /// The frame of the region around this one. A frame that is handed all it captures has none.
     parent: Option<FrameId>,
     context: Context,
+    /// For elements that have left their axis for one of their own: that axis, and their position on it. Such a frame
+    /// runs nothing. It stands between two others, and fetches what the inner one uses of the outer.
+    owner: Option<(AxisId, ValueId)>,
+    /// Whether it runs a view, at whatever index is asked for.
+    in_view: bool,
 }
 
 struct Flattener<'a> {
@@ -66,10 +74,12 @@ struct Flattener<'a> {
     values: FxHashMap<(FrameId, NodeId), Lifted>,
     arrays: Arrays,
     lengths: Lengths,
+    /// The block of each recursive function that is being flattened.
+    functions: FxHashMap<RegionId, BlockId>,
 }
 
 /// Flattens a program for inputs of one layout. Without `merge_axes`, a map over a `concat` gets an axis of its own.
-pub(crate) fn flatten(nested: &nested::Program, layout: &Layout, merge_axes: bool) -> Result<Graph> {
+pub(crate) fn flatten(nested: &nested::Program, layout: &Layout, merge_axes: bool) -> Graph {
     let mut flattener = Flattener {
         nested,
         scopes: Scopes::of(nested),
@@ -79,15 +89,16 @@ pub(crate) fn flatten(nested: &nested::Program, layout: &Layout, merge_axes: boo
         values: FxHashMap::default(),
         arrays: Arrays::default(),
         lengths: Lengths::new(merge_axes),
+ functions: FxHashMap::default(),
     };
     flattener.bind_inputs(layout);
     let context = Context::of_block(BlockId::MAIN);
-    let result = flattener.run_on_host(RegionId::ROOT, None, context, &[])?;
-    let result = flattener.pack(&result, context)?;
+    let result = flattener.run_on_host(RegionId::ROOT, None, context, &[]);
+    let result = flattener.pack(&result, context);
     let mut graph = flattener.graph;
     graph.program.blocks[BlockId::MAIN].results = result.parts();
     graph.program.result = result;
-    Ok(graph)
+    graph
 }
 
 impl Context {
@@ -118,10 +129,10 @@ impl Lifted {
     }
 
     /// The same tuples, with `f` of each scalar and array in them.
-    fn map_leaves(&self, f: &mut impl FnMut(&Lifted) -> Result<Lifted>) -> Result<Lifted> {
+    fn map_leaves(&self, f: &mut impl FnMut(&Lifted) -> Lifted) -> Lifted {
         match self {
             Self::Tuple(fields) => {
-                fields.iter().map(|field| field.map_leaves(f)).collect::<Result<_>>().map(Self::Tuple)
+                Self::Tuple(fields.iter().map(|field| field.map_leaves(f)).collect())
             }
             leaf => f(leaf),
         }
@@ -132,6 +143,11 @@ impl Lifted {
             Self::Tuple(fields) => fields.iter().flat_map(Self::leaves).collect(),
             leaf => vec![leaf.clone()],
         }
+    }
+
+    /// The leaves of a value that holds no array.
+    fn scalars(&self) -> Vec<ValueId> {
+        self.leaves().iter().map(Self::scalar).collect()
     }
 
     /// The same tuples, around new scalars.
@@ -150,13 +166,14 @@ fn with_stack<R>(f: impl FnOnce() -> R) -> R {
 
 impl Flattener<'_> {
     fn add_frame(&mut self, region: RegionId, parent: Option<FrameId>, context: Context, args: &[Lifted]) -> FrameId {
-        let frame = self.frames.push(Frame { region, parent, context });
+        let in_view = parent.map_or(region != RegionId::ROOT, |parent| self.frames[parent].in_view);
+        let frame = self.frames.push(Frame { region, parent, context, owner: None, in_view });
         let params = self.nested.regions[region].params.iter();
         self.values.extend(params.zip(args).map(|(&param, arg)| ((frame, param), arg.clone())));
         frame
     }
 
-    fn run(&mut self, region: RegionId, parent: FrameId, context: Context, args: &[Lifted]) -> Result<Lifted> {
+    fn run(&mut self, region: RegionId, parent: FrameId, context: Context, args: &[Lifted]) -> Lifted {
         let frame = self.add_frame(region, Some(parent), context, args);
         self.value(self.nested.regions[region].result, frame)
     }
@@ -168,10 +185,10 @@ impl Flattener<'_> {
         parent: Option<FrameId>,
         context: Context,
         args: &[Lifted],
-    ) -> Result<Lifted> {
+    ) -> Lifted {
         let (frame, nested) = (self.add_frame(region, parent, context, args), self.nested);
         for &node in nested.regions[region].nodes.iter().filter(|&&node| nested.nodes[node].op == Op::SameLength) {
-            self.value(node, frame)?;
+            self.value(node, frame);
         }
         self.value(nested.regions[region].result, frame)
     }
@@ -185,27 +202,31 @@ impl Flattener<'_> {
     }
 
     /// The value of `node`, as `frame` sees it.
-    fn value(&mut self, node: NodeId, mut frame: FrameId) -> Result<Lifted> {
+    fn value(&mut self, node: NodeId, mut frame: FrameId) -> Lifted {
         loop {
             if let Some(value) = self.values.get(&(frame, node)) {
-                return Ok(value.clone());
+                return value.clone();
             }
-            if self.frames[frame].region == self.nested.nodes[node].home {
+            if self.frames[frame].region == self.nested.nodes[node].home || self.frames[frame].owner.is_some() {
                 break;
             }
             frame = self.frames[frame].parent.expect("a frame is handed what it cannot reach");
         }
-        let value = self.in_block(self.frames[frame].context.block, |this| this.compute(node, frame))?;
+        let value = self.in_block(self.frames[frame].context.block, |this| this.compute(node, frame));
         self.values.insert((frame, node), value.clone());
-        Ok(value)
+        value
     }
 
-    fn compute(&mut self, id: NodeId, frame: FrameId) -> Result<Lifted> {
+    fn compute(&mut self, id: NodeId, frame: FrameId) -> Lifted {
+        if let Frame { owner: Some((axis, position)), parent: Some(outside), .. } = self.frames[frame] {
+            let value = self.value(id, outside);
+            return self.fetch(&value, axis, position);
+        }
         let node = &self.nested.nodes[id];
-        let args = node.args.iter().map(|&arg| self.value(arg, frame)).collect::<Result<SmallVec<[_; 3]>>>()?;
+        let args = node.args.iter().map(|&arg| self.value(arg, frame)).collect::<SmallVec<[_; 3]>>();
         self.graph.site = node.site;
         let scalar = |index: usize| args[index].scalar();
-        Ok(match node.op {
+        match node.op {
             Op::Param => unreachable!("a frame binds its parameters"),
             Op::Input(index) => self.inputs[index as usize].clone(),
             Op::Literal(value) => Lifted::Scalar(self.graph.literal(value)),
@@ -213,47 +234,58 @@ impl Flattener<'_> {
             Op::Field(index) => args[0].fields()[index as usize].clone(),
             Op::Narrow(ty) => Lifted::Scalar(self.graph.narrow(ty, scalar(0))),
             Op::Unary(_) | Op::Binary(_) | Op::Cast(_) => Lifted::Scalar(self.arithmetic(id, frame, &args)),
+            Op::Bits => Lifted::Scalar(self.graph.add(flat::Op::Bits, &[scalar(0)], flat::Kind::of(&node.ty))),
+            Op::Cond if self.frames[frame].in_view => self.masked_cond(self.frames[frame].context, id, frame, scalar(0)),
             Op::Select => self.select(scalar(0), &args[1], &args[2]),
             Op::Len => Lifted::Scalar(self.len(args[0].array())),
-            Op::At => self.at(args[0].array(), scalar(1))?,
-            Op::Map => Lifted::Array(self.map(id, frame, scalar(0))?),
+            Op::At => self.at(args[0].array(), scalar(1)),
+            Op::Map => Lifted::Array(self.map(id, frame, scalar(0))),
             _ => {
                 let context = self.hoist(id, frame);
-                self.compute_in(context, id, frame, &args)?
+                self.compute_in(context, id, frame, &args)
             }
-        })
+        }
     }
 
     /// The operations that loop or check, and so need to know where they run.
-    fn compute_in(&mut self, context: Context, id: NodeId, frame: FrameId, args: &[Lifted]) -> Result<Lifted> {
+    fn compute_in(&mut self, context: Context, id: NodeId, frame: FrameId, args: &[Lifted]) -> Lifted {
         let node = &self.nested.nodes[id];
         let scalar = |index: usize| args[index].scalar();
-        Ok(match node.op {
+        match node.op {
             Op::Require(fault) => {
                 let details: Vec<_> = args[2..].iter().map(Lifted::scalar).collect();
                 let check = self.check(context, fault, scalar(1), &details);
-                self.after(&args[0], check)?
+                self.after(&args[0], check)
+            }
+            Op::Print(label) => {
+                let printed = self.print(context, label, &args[1..].iter().map(Lifted::scalar).collect::<Vec<_>>());
+                self.after(&args[0], printed)
             }
             Op::Bounds => {
                 let index = self.bounds(context, scalar(0), scalar(1));
                 Lifted::Scalar(self.graph.narrow(ScalarType::U64, index))
             }
             Op::SameLength => Lifted::Scalar(self.same_length(context, scalar(0), scalar(1))),
-            Op::Concat => Lifted::Array(self.concat(context, args[0].array())?),
-            Op::Reduce(op) => Lifted::Scalar(self.reduce(context, op, args[0].array())?),
-            Op::PrefixSum => Lifted::Array(self.prefix_sum(context, args[0].array())?),
+            Op::Concat => Lifted::Array(self.concat(context, args[0].array())),
+            Op::Reduce(op) => Lifted::Scalar(self.reduce(context, op, args[0].array())),
+            Op::PrefixSum => Lifted::Array(self.prefix_sum(context, args[0].array())),
             Op::ReduceWith | Op::ScanWith => {
                 let fold = match (node.op, args.len()) {
                     (Op::ReduceWith, _) => flat::Fold::Reduce,
                     (_, 1) => flat::Fold::Inclusive,
                     _ => flat::Fold::Exclusive,
                 };
-                self.fold_with(context, fold, args[0].array(), args.get(1), (node.regions[0], frame))?
+                self.fold_with(context, fold, args[0].array(), args.get(1), (node.regions[0], frame))
             }
-            Op::ScatterAdd => Lifted::Array(self.scatter_add(context, args[0].array(), scalar(1))?),
-            Op::Cond => self.cond(context, id, frame, scalar(0))?,
-            Op::While => self.while_loop(context, id, frame, &args[0])?,
+            Op::ScatterAdd => Lifted::Array(self.scatter_add(context, args[0].array(), scalar(1))),
+            Op::Scatter => Lifted::Array(self.scatter(context, args[0].array(), args[1].array())),
+            Op::Sort => Lifted::Array(self.sort(context, flat::Op::Sort, args[0].array())),
+            Op::Argsort => Lifted::Array(self.sort(context, flat::Op::Argsort, args[0].array())),
+            Op::Fix => self.fix(context, id, frame, &args[0]),
+            Op::Recurse => self.recurse(context, id, Lifted::Tuple(args.into())),
+            Op::Cond => self.cond(context, id, frame, scalar(0)),
+            Op::While => self.while_loop(context, id, frame, &args[0]),
             op => unreachable!("{op:?} needs no context"),
-        })
+        }
     }
 }

@@ -2,8 +2,8 @@
 
 use super::arrays::Source;
 use super::{Context, Flattener, Lifted};
-use crate::flat::{Columns, Graph, Kind, Packed, ValueId};
-use flatwork_segmented::{Column, Result, ScalarType, Segments, Type, Value};
+use crate::flat::{Columns, Graph, Kind, Packed, ROOT, ValueId};
+use flatwork_segmented::{Column, ScalarType, Segments, Type, Value};
 use smallvec::SmallVec;
 
 const SIZE: Kind = Kind::Scalar(ScalarType::U64);
@@ -83,7 +83,7 @@ impl Flattener<'_> {
         self.unpack(&packed)
     }
 
-    fn unpack(&mut self, packed: &Packed) -> Lifted {
+    pub(super) fn unpack(&mut self, packed: &Packed) -> Lifted {
         match packed {
             Packed::Scalar(value) => Lifted::Scalar(*value),
             Packed::Tuple(fields) => Lifted::Tuple(fields.iter().map(|field| self.unpack(field)).collect()),
@@ -95,41 +95,55 @@ impl Flattener<'_> {
     }
 
     /// Stores a value of the root. What is in buffers already, in order, stays where it is.
-    pub(super) fn pack(&mut self, value: &Lifted, context: Context) -> Result<Packed> {
+    pub(super) fn pack(&mut self, value: &Lifted, context: Context) -> Packed {
         self.in_block(context.block, |this| {
-            Ok(match value {
+            match value {
                 Lifted::Scalar(value) => Packed::Scalar(*value),
                 Lifted::Tuple(fields) => {
-                    Packed::Tuple(fields.iter().map(|field| this.pack(field, context)).collect::<Result<_>>()?)
+                    Packed::Tuple(fields.iter().map(|field| this.pack(field, context)).collect())
                 }
                 Lifted::Array(array) => {
-                    let (opening, element) = this.elements(context, *array)?;
+                    let (opening, element) = this.elements(context, *array);
                     Packed::Array(
                         this.graph.size(opening.axis),
-                        this.pack_elements(&element, context.on(opening.axis))?,
+                        this.pack_elements(&element, context.on(opening.axis)),
                     )
                 }
-            })
+            }
         })
     }
 
-    fn pack_elements(&mut self, element: &Lifted, context: Context) -> Result<Columns> {
-        Ok(match element {
+    /// Stores `value` for each element of the context, as one array. Also gives each element's position in that.
+    pub(super) fn pack_each(&mut self, value: &Lifted, context: Context) -> (Packed, ValueId) {
+        self.in_block(context.block, |this| {
+            let axis = if context.guard.is_none() && context.axis != ROOT {
+                context.axis
+            } else {
+                let keep = context.guard.unwrap_or_else(|| this.graph.literal(true));
+                let extent = this.graph.cast(ScalarType::U64, keep);
+                this.graph.axis(context.axis, extent)
+            };
+            let packed = Packed::Array(this.graph.size(axis), this.pack_elements(value, context.on(axis)));
+            (packed, this.graph.first_position(context.axis, axis))
+        })
+    }
+
+    fn pack_elements(&mut self, element: &Lifted, context: Context) -> Columns {
+        match element {
             Lifted::Scalar(x) => Columns::Scalars(self.graph.store(*x, context.axis)),
             Lifted::Tuple(fields) => {
-                Columns::Tuples(fields.iter().map(|field| self.pack_elements(field, context)).collect::<Result<_>>()?)
+                Columns::Tuples(fields.iter().map(|field| self.pack_elements(field, context)).collect())
             }
             Lifted::Array(row) => {
-                let (opening, element) = self.elements(context, *row)?;
-                let rows = self.graph.axis(context.axis, opening.extent);
-                let descriptor = self.graph.descriptor(rows);
-                Columns::Rows(descriptor, Box::new(self.pack_elements(&element, context.on(opening.axis))?))
+                let (opening, element) = self.elements(context, *row);
+                let descriptor = self.graph.descriptor_from(context.axis, opening.axis);
+                Columns::Rows(descriptor, Box::new(self.pack_elements(&element, context.on(opening.axis))))
             }
-        })
+        }
     }
 }
 
-fn new_packed(graph: &mut Graph, ty: &Type, new_part: NewPart) -> Packed {
+pub(super) fn new_packed(graph: &mut Graph, ty: &Type, new_part: NewPart) -> Packed {
     match ty {
         Type::Scalar(ty) => Packed::Scalar(new_part(graph, Kind::Scalar(*ty))),
         Type::Tuple(fields) => Packed::Tuple(fields.iter().map(|field| new_packed(graph, field, new_part)).collect()),

@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct KernelKey {
     block: BlockId,
-    phase: u32,
+    phase: u64,
     axis: AxisId,
 }
 
@@ -26,7 +26,7 @@ impl KernelKey {
     fn earliest(flat: &Program, id: ValueId) -> Self {
         let value = &flat[id];
         let axis = flat.path(value.computed_on()).last().expect("the host does not compute it");
-        Self { block: value.block, phase: value.phase + u32::from(value.axis != ROOT), axis }
+        Self { block: value.block, phase: value.phase + u64::from(value.axis != ROOT), axis }
     }
 }
 
@@ -40,17 +40,23 @@ pub(crate) fn fuse(graph: &mut Graph) -> Table<BlockId, Vec<Statement>> {
     let (flat, live) = (&graph.program, graph.live());
 
     let mut kernels = BTreeMap::<KernelKey, Vec<ValueId>>::new();
+    let mut calls = BTreeMap::<_, Vec<ValueId>>::new();
     let mut steps = Vec::new();
     for (id, value) in flat.values.iter().filter(|(id, _)| live[*id]) {
         if is_sink(flat, id) {
             kernels.entry(KernelKey::earliest(flat, id)).or_default().push(id);
         } else if value.axis != ROOT {
-            if value.kind == Kind::Checked && flat[value.axis].op != Op::Pairs {
+            if value.kind == Kind::Checked && !flat[value.axis].op.is_inline_axis() {
                 kernels.entry(sharing.home(id)).or_default().push(id);
             }
+        } else if let Op::Recurse(function) = value.op {
+            calls.entry((value.block, value.phase, function)).or_default().push(id);
         } else if value.kind != Kind::Axis && value.op != Op::Given {
             steps.push((value.block, (value.phase, Some(id)), Statement::Host(id)));
         }
+    }
+    for ((block, phase, function), calls) in calls {
+        steps.push((block, (phase, Some(calls[0])), Statement::Recurse { function, calls, kept: Vec::new() }));
     }
     for (key, wanted) in kernels {
         steps.push((key.block, (key.phase, None), Statement::Kernel(nests::kernel(flat, &sharing, key, &wanted))));

@@ -50,7 +50,7 @@ pub(super) fn decide(graph: &mut Graph) -> Sharing {
             if op == Op::Store && graph[graph[id].args[1]].block == block {
                 is_stored[graph[id].args[1]] = true;
             }
-        } else if axis != ROOT && graph[axis].op != Op::Pairs {
+        } else if axis != ROOT && !graph[axis].op.is_inline_axis() {
             let is_repeated = |user: &KernelKey| repeats_within(graph, user, block);
             let is_reused = kernels.len() > 1 || kernels.iter().any(is_repeated);
             let is_dear = costs[id] >= if is_stored[id] { RELOAD } else { ROUND_TRIP };
@@ -96,7 +96,7 @@ fn costs(flat: &Program) -> Table<ValueId, u32> {
             Op::Unary(UnaryOp::Neg | UnaryOp::Abs | UnaryOp::Not) => 1,
             Op::Binary(BinaryOp::Div) | Op::ReadRun => 2,
             Op::Unary(_) | Op::Binary(BinaryOp::Rem | BinaryOp::Pow) | Op::Read => 4,
-            Op::Fold(..) | Op::FoldWith(_) => ROUND_TRIP,
+            Op::Fold(..) | Op::FoldWith(_) | Op::Iterate => ROUND_TRIP,
             _ => 1,
         };
         let operands =

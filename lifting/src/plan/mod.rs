@@ -7,7 +7,6 @@ mod verify;
 use crate::flat::{self, AxisId, BlockId, Kind, Op, ROOT, ValueId};
 use crate::flatten::{Layout, flatten};
 use crate::{Table, fuse::fuse, nested};
-use flatwork_segmented::Result;
 
 /// How to run a program on inputs of one layout.
 #[derive(Clone, Debug)]
@@ -25,6 +24,15 @@ pub enum Statement {
     Host(ValueId),
     /// Runs a kernel.
     Kernel(Kernel),
+    /// Calls the function that the statement stands in, once, on the arguments of several calls.
+    Recurse {
+        /// The function's block.
+        function: BlockId,
+        /// The calls.
+        calls: Vec<ValueId>,
+        /// The values of the function that the caller still needs afterwards.
+        kept: Vec<ValueId>,
+    },
     /// Lets go of a buffer or a descriptor that nothing later reads.
     Free(ValueId),
 }
@@ -60,6 +68,8 @@ pub enum Extent {
     Described(ValueId),
     /// In a value that the kernel computes. The elements then have no positions.
     Computed(ValueId),
+    /// In a `bool` that the kernel computes: one element or none, and no positions.
+    Subset(ValueId),
 }
 
 /// One pass. It is complete in itself, so it may repeat steps of an earlier stage; a back end may skip those.
@@ -94,8 +104,8 @@ impl Plan {
     ///
     /// With `merge_axes`, a map over a `concat` runs in the loops that make its elements. That is faster, but an error
     /// in it names the row and the index within it, not the index in the whole.
-    pub fn new(program: &nested::Program, layout: &Layout, merge_axes: bool) -> Result<Self> {
-        let mut graph = flatten(program, layout, merge_axes)?;
+    pub fn new(program: &nested::Program, layout: &Layout, merge_axes: bool) -> Self {
+        let mut graph = flatten(program, layout, merge_axes);
         if cfg!(debug_assertions) {
             flat::verify(&graph);
         }
@@ -105,7 +115,7 @@ impl Plan {
         if cfg!(debug_assertions) {
             verify::verify(&plan);
         }
-        Ok(plan)
+        plan
     }
 
     fn statements(&self) -> impl Iterator<Item = &Statement> {
@@ -115,9 +125,9 @@ impl Plan {
     /// The number of traversals that it names. One in a loop counts once.
     pub fn kernels(&self) -> usize {
         let traverses = |statement: &&Statement| match **statement {
-            Statement::Host(id) => matches!(self.flat[id].op, Op::Describe | Op::ScatterAdd),
+            Statement::Host(id) => self.flat[id].op.traverses(),
             Statement::Kernel(_) => true,
-            Statement::Free(_) => false,
+            Statement::Recurse { .. } | Statement::Free(_) => false,
         };
         self.statements().filter(traverses).count()
     }
@@ -127,7 +137,7 @@ impl Plan {
         let returned = &self.flat.blocks[BlockId::MAIN].results;
         let made = self.statements().flat_map(|statement| statement.defines());
         made.filter(|id| {
-            matches!(self.flat[*id].op, Op::Store | Op::Describe | Op::ScatterAdd) && !returned.contains(id)
+            (self.flat[*id].op == Op::Store || self.flat[*id].op.traverses()) && !returned.contains(id)
         })
         .count()
     }
@@ -147,6 +157,7 @@ impl Plan {
                     f(id);
                 }
             }),
+            Statement::Recurse { calls, .. } => calls.iter().flat_map(|&call| &self.flat[call].args).copied().for_each(f),
             Statement::Free(_) => {}
         }
     }
@@ -158,6 +169,7 @@ impl Statement {
         match self {
             Self::Host(id) => vec![*id],
             Self::Kernel(kernel) => [&kernel.stores[..], &kernel.nest.results].concat(),
+            Self::Recurse { calls, .. } => calls.clone(),
             Self::Free(_) => Vec::new(),
         }
     }
@@ -165,7 +177,7 @@ impl Statement {
 
 impl Nest {
     fn for_each_use(&self, flat: &flat::Program, f: &mut dyn FnMut(ValueId)) {
-        let (Extent::Uniform(extent) | Extent::Described(extent) | Extent::Computed(extent)) = self.extent;
+        let (Extent::Uniform(extent) | Extent::Described(extent) | Extent::Computed(extent) | Extent::Subset(extent)) = self.extent;
         f(extent);
         for stage in &self.stages {
             stage.steps.iter().for_each(|step| step.for_each_use(flat, f));

@@ -35,6 +35,7 @@ impl Printer<'_, '_> {
             match statement {
                 Statement::Host(id) => self.value(*id)?,
                 Statement::Kernel(kernel) => self.section("kernel", |this| this.nest(&kernel.nest))?,
+                Statement::Recurse { calls, .. } => self.section("one call for", |this| calls.iter().try_for_each(|&call| this.value(call)))?,
                 Statement::Free(id) => self.line(format_args!("free {id}"))?,
             }
         }
@@ -49,12 +50,13 @@ impl Printer<'_, '_> {
         let definition = Definition(flat, id);
         let titles = match flat[id].op {
             Op::Literal(_) | Op::Position => return Ok(()),
-            Op::FoldWith(_) => {
+            Op::FoldWith(_) | Op::Iterate => {
                 return self
                     .section(definition, |this| flat.operator_of(id).into_iter().try_for_each(|id| this.value(id)));
             }
             Op::If(..) => ["then".into(), "else".into()],
             Op::Loop(_, round) => ["once".into(), format!("each round ({})", flat.list(&flat.blocks[round].params))],
+            Op::Fix(_, body) => ["once".into(), format!("each call ({})", flat.list(&flat.blocks[body].params))],
             _ => return self.line(definition),
         };
         self.section(definition, |this| {
@@ -69,6 +71,7 @@ impl Printer<'_, '_> {
     fn nest(&mut self, nest: &Nest) -> fmt::Result {
         let extent = match nest.extent {
             Extent::Described(descriptor) => format!("the row of {descriptor}"),
+            Extent::Subset(keep) => format!("one, where {keep}"),
             Extent::Uniform(extent) | Extent::Computed(extent) => format!("0..{}", self.plan.flat.list(&[extent])),
         };
         for (index, stage) in nest.stages.iter().enumerate() {
