@@ -1,7 +1,6 @@
 //! What the compiler made of a program.
 
-use crate::{Result, backend::Compiled};
-use flatwork_lifting::simplify;
+use crate::backend::Compiled;
 use flatwork_segmented::Value;
 use std::fmt;
 
@@ -16,15 +15,15 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub(crate) fn new(program: &Compiled, inputs: &[Value]) -> Result<Self> {
-        let plan = program.executable.plan(inputs)?;
+    pub(crate) fn new(program: &Compiled, inputs: &[Value]) -> Self {
+        let plan = program.executable.plan(inputs);
         let stages = [
-            ("nested program", simplify(&program.staged).to_string()),
+            ("nested program", program.executable.program().to_string()),
             ("flat program", plan.flat.to_string()),
             ("kernels", plan.to_string()),
         ];
         let listing = stages.map(|(title, text)| format!("== {title} ==\n{}\n", text.trim_end())).join("\n");
-        Ok(Self { kernels: plan.kernels(), temporaries: plan.temporaries(), listing })
+        Self { kernels: plan.kernels(), temporaries: plan.temporaries(), listing }
     }
 }
 

@@ -141,7 +141,7 @@ impl<P: Element, R: Element> Program<P, R> {
         "assert_eq!((plan.kernels, plan.temporaries), (1, 0));"
     )]
     pub fn explain(&self, args: impl Arg<Element = P>) -> Result<Plan> {
-        self.with_inputs(args.value(), |inputs| Plan::new(&self.compiled, inputs))
+        Ok(self.with_inputs(args.value(), |inputs| Plan::new(&self.compiled, inputs)))
     }
 
     fn execute(&self, backend: &dyn Backend, args: Value, spare: &mut Vec<Buffer<'static>>) -> Result<R::Host> {

@@ -5,7 +5,7 @@ use flatwork_lifting::flat::{BlockId, Kind, ValueId};
 use flatwork_lifting::plan::{Plan, Statement};
 use flatwork_lifting::{Layout, Table, nested};
 use flatwork_segmented::simd::Isa;
-use flatwork_segmented::{Buffer, Result, Value};
+use flatwork_segmented::{Buffer, Value};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 /// A simplified program, which is planned on its first run with each layout of inputs.
@@ -45,24 +45,24 @@ impl Executable {
     }
 
     /// The plan for inputs laid out like these.
-    pub fn plan(&self, inputs: &[Value]) -> Result<Arc<Plan>> {
-        Ok(self.code(inputs, Isa::best(), true)?.plan.clone())
+    pub fn plan(&self, inputs: &[Value]) -> Arc<Plan> {
+        self.code(inputs, Isa::best(), true).plan.clone()
     }
 
-    pub(crate) fn code(&self, inputs: &[Value], isa: Isa, merge_axes: bool) -> Result<Arc<Code>> {
+    pub(crate) fn code(&self, inputs: &[Value], isa: Isa, merge_axes: bool) -> Arc<Code> {
         let key = Key { layout: Layout::of(inputs), isa, merge_axes };
         let find =
             |cache: &[(Key, Arc<Code>)]| cache.iter().find(|(known, _)| *known == key).map(|(_, code)| code.clone());
         if let Some(code) = find(&self.cache.read().unwrap_or_else(PoisonError::into_inner)) {
-            return Ok(code);
+            return code;
         }
         let mut cache = self.cache.write().unwrap_or_else(PoisonError::into_inner);
         if let Some(code) = find(&cache) {
-            return Ok(code);
+            return code;
         }
-        let code = Arc::new(Code::new(Plan::new(&self.program, &key.layout, merge_axes)?, isa));
+        let code = Arc::new(Code::new(Plan::new(&self.program, &key.layout, merge_axes), isa));
         cache.push((key, code.clone()));
-        Ok(code)
+        code
     }
 }
 

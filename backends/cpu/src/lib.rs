@@ -11,10 +11,10 @@ mod workers;
 pub use executable::Executable;
 
 use flatwork_segmented::simd::{Isa, MAX_TILE};
-use flatwork_segmented::{Buffer, Result, Value};
+use flatwork_segmented::{Buffer, ErrorKind, Result, Value};
 use host::Host;
 use std::sync::LazyLock;
-use workers::Workers;
+use workers::{Parts, Workers};
 
 /// Runs programs on this machine's cores and vector units.
 ///
@@ -94,6 +94,11 @@ impl Cpu {
         self.execute(program, inputs, &mut Vec::new())
     }
 
+    /// Cuts a plain pass over `len` scalars into tasks.
+    fn parts(&self, len: usize) -> Parts {
+        Parts { count: (len / (2 * self.grain)).clamp(1, 256), len }
+    }
+
     fn execute(
         &self,
         program: &Executable,
@@ -101,12 +106,11 @@ impl Cpu {
         spare: &mut Vec<Buffer<'static>>,
     ) -> Result<(Value<'static>, Cost)> {
         self.workers.check()?;
-        let code = program.code(inputs, self.isa, true)?;
+        let code = program.code(inputs, self.isa, true);
         Host::run(self, &code, inputs, spare).map_err(|error| {
-            // On merged axes, an error's row has one index too many. The plan without them names it as the user would.
-            let renamed = (code.plan.flat.merges_axes && error.row().len() > 1).then(|| {
-                program.code(inputs, self.isa, false).and_then(|code| Host::run(self, &code, inputs, spare)).err()
-            });
+            // On merged axes, an error's row has an index too many. The plan without them names it as the user would.
+            let renamed = (code.plan.flat.merges_axes && !error.row().is_empty() && error.kind() != ErrorKind::Limit)
+                .then(|| Host::run(self, &program.code(inputs, self.isa, false), inputs, spare).err());
             renamed.flatten().filter(|renamed| renamed.kind() == error.kind()).unwrap_or(error)
         })
     }

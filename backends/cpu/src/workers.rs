@@ -3,12 +3,28 @@
 use flatwork_segmented::{Error, ErrorKind, Result};
 use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
 use smallvec::SmallVec;
+use std::convert::Infallible;
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 /// How long the caller spins for its helpers' last tasks. Going to sleep and being woken costs about as much.
 const PATIENCE: Duration = Duration::from_micros(100);
+
+/// `0..len`, in `count` ranges of equal length.
+#[derive(Clone, Copy)]
+pub(crate) struct Parts {
+    pub count: usize,
+    pub len: usize,
+}
+
+impl Parts {
+    pub fn range(self, part: usize) -> Range<usize> {
+        let start = |part: usize| (part as u128 * self.len as u128 / self.count as u128) as usize;
+        start(part)..start(part + 1)
+    }
+}
 
 #[derive(Clone, Debug)]
 pub(crate) enum Workers {
@@ -42,6 +58,12 @@ impl Workers {
             Self::Own(Ok(pool)) => pool.current_num_threads(),
             Self::Alone | Self::Own(Err(_)) => 1,
         }
+    }
+
+    /// The results of `task` on `0..tasks`.
+    pub fn map<T: Send>(&self, tasks: usize, task: impl Fn(usize) -> T + Sync) -> SmallVec<[T; 1]> {
+        let Ok(results) = self.try_map(tasks, |index| Ok::<_, Infallible>(task(index)));
+        results
     }
 
     /// The results of `task` on `0..tasks`, or the error of the first that fails, whichever threads ran them.

@@ -13,7 +13,9 @@ impl Graph {
                 let args = [descriptor, row, extent];
                 self.add_on(parent, Op::Rows, &args[..if length == extent { 2 } else { 3 }], Kind::Axis)
             }
-            [keep] if self.is_count(extent) && self[keep].axis != ROOT => self.add_on(parent, Op::Subset, &[keep], Kind::Axis),
+            [keep] if self.is_count(extent) && self[keep].axis != ROOT => {
+                self.add_on(parent, Op::Subset, &[keep], Kind::Axis)
+            }
             _ => self.add_on(parent, Op::Axis, &[extent], Kind::Axis),
         }
     }

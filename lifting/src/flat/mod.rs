@@ -324,7 +324,10 @@ impl Op {
 
     /// Whether the host computes it by a pass over whole buffers, which makes a new one.
     pub fn traverses(self) -> bool {
-        matches!(self, Self::Describe | Self::Rank | Self::Compose | Self::ScatterAdd | Self::Scatter | Self::Sort | Self::Argsort)
+        matches!(
+            self,
+            Self::Describe | Self::Rank | Self::Compose | Self::ScatterAdd | Self::Scatter | Self::Sort | Self::Argsort
+        )
     }
 
     /// Whether it is a fold that gives one result per row.

@@ -228,25 +228,23 @@ impl Flattener<'_> {
             return moved;
         }
         let Array { len, elements, reads } = self.arrays.arrays[array].clone();
-        let elements = with_stack(|| {
-            match elements {
-                Elements::Window(source, start) => Elements::Window(source, self.fetch_scalar(start, axis, position)),
-                Elements::View(body, captured) => {
-                    let moved = captured.iter().map(|(node, value)| (*node, self.fetch(value, axis, position)));
-                    Elements::View(body, moved.collect())
-                }
-                Elements::Map(map) if self.arrays.maps[map].context.axis == ROOT => elements,
-                Elements::Map(map) => {
-                    let window = self.force(map);
-                    let moved = self.fetch_array(window, axis, position);
-                    self.arrays.arrays[moved].elements.clone()
-                }
-                Elements::Choice(condition, yes, no) => Elements::Choice(
-                    self.fetch_scalar(condition, axis, position),
-                    self.fetch_array(yes, axis, position),
-                    self.fetch_array(no, axis, position),
-                ),
+        let elements = with_stack(|| match elements {
+            Elements::Window(source, start) => Elements::Window(source, self.fetch_scalar(start, axis, position)),
+            Elements::View(body, captured) => {
+                let moved = captured.iter().map(|(node, value)| (*node, self.fetch(value, axis, position)));
+                Elements::View(body, moved.collect())
             }
+            Elements::Map(map) if self.arrays.maps[map].context.axis == ROOT => elements,
+            Elements::Map(map) => {
+                let window = self.force(map);
+                let moved = self.fetch_array(window, axis, position);
+                self.arrays.arrays[moved].elements.clone()
+            }
+            Elements::Choice(condition, yes, no) => Elements::Choice(
+                self.fetch_scalar(condition, axis, position),
+                self.fetch_array(yes, axis, position),
+                self.fetch_array(no, axis, position),
+            ),
         });
         let len = self.fetch_scalar(len, axis, position);
         let moved = self.add_array(len, elements, reads);
@@ -271,15 +269,13 @@ impl Flattener<'_> {
 
     /// `value`, for use only once `check` has passed.
     pub(super) fn after(&mut self, value: &Lifted, check: ValueId) -> Lifted {
-        value.map_leaves(&mut |leaf| {
-            match *leaf {
-                Lifted::Array(array) => {
-                    let Array { len, elements, reads } = self.arrays.arrays[array].clone();
-                    let len = self.graph.after(len, check);
-                    Lifted::Array(self.add_array(len, elements, reads))
-                }
-                _ => Lifted::Scalar(self.graph.after(leaf.scalar(), check)),
+        value.map_leaves(&mut |leaf| match *leaf {
+            Lifted::Array(array) => {
+                let Array { len, elements, reads } = self.arrays.arrays[array].clone();
+                let len = self.graph.after(len, check);
+                Lifted::Array(self.add_array(len, elements, reads))
             }
+            _ => Lifted::Scalar(self.graph.after(leaf.scalar(), check)),
         })
     }
 

@@ -7,9 +7,7 @@ use flatwork_segmented::{Type, UnaryOp};
 
 impl Flattener<'_> {
     /// A branch with loops in it runs on the host if it can. Any other runs both sides, each under its guard.
-    pub(super) fn cond(
-        &mut self,
-        context: Context, id: NodeId, frame: FrameId, condition: ValueId) -> Lifted {
+    pub(super) fn cond(&mut self, context: Context, id: NodeId, frame: FrameId, condition: ValueId) -> Lifted {
         let node = &self.nested.nodes[id];
         let (yes, no) = (node.regions[0], node.regions[1]);
         let has_loops = self.scopes.bodies[yes].has_loops || self.scopes.bodies[no].has_loops;

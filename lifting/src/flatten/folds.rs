@@ -131,7 +131,6 @@ impl Flattener<'_> {
         let several = graph.add_on(on, Op::FoldWith(fold), &[&axes[..], inputs, results].concat(), Kind::Several);
         inputs.iter().enumerate().map(|(k, &x)| graph.pick(several, k, graph[x].kind)).collect()
     }
-
 }
 
 fn as_reduction(op: BinaryOp, ty: ScalarType) -> Option<Reduction> {

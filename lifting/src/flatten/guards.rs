@@ -32,7 +32,12 @@ impl Flattener<'_> {
     /// For each element of `ancestor`, whether `context` has an element below it.
     fn reached(&mut self, ancestor: AxisId, context: Context) -> Option<ValueId> {
         let Context { mut axis, mut guard, .. } = context;
-        if ancestor == ROOT && axis != ROOT && guard.is_none() && self.graph.is_described(axis) && !self.graph.is_checked(axis) {
+        if ancestor == ROOT
+            && axis != ROOT
+            && guard.is_none()
+            && self.graph.is_described(axis)
+            && !self.graph.is_checked(axis)
+        {
             let size = self.graph.size(axis);
             return Some(self.graph.is_positive(size));
         }

@@ -3,7 +3,7 @@
 use super::{Context, Flattener};
 use crate::Fault;
 use crate::flat::{AxisId, BlockId, Op, ROOT, ValueId};
-use flatwork_segmented::{BinaryOp};
+use flatwork_segmented::BinaryOp;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -84,7 +84,9 @@ impl Flattener<'_> {
             && self.graph.is_literal(zero, 0u64)
         {
             let other = self.representative(other);
-            if let Some((checked, _)) = [(len, other), (other, len)].into_iter().find(|&(a, b)| self.origins(a).contains(&(None, b))) {
+            if let Some((checked, _)) =
+                [(len, other), (other, len)].into_iter().find(|&(a, b)| self.origins(a).contains(&(None, b)))
+            {
                 return checked;
             }
         }

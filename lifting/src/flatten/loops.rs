@@ -41,7 +41,13 @@ impl Flattener<'_> {
     }
 
     /// The next state, and whether the loop goes on from there.
-    fn round(&mut self, [test, step]: [RegionId; 2], frame: FrameId, context: Context, state: Lifted) -> (Lifted, ValueId) {
+    fn round(
+        &mut self,
+        [test, step]: [RegionId; 2],
+        frame: FrameId,
+        context: Context,
+        state: Lifted,
+    ) -> (Lifted, ValueId) {
         let next = self.run_on_host(step, Some(frame), context, &[state]);
         let again = self.run_on_host(test, Some(frame), context, std::slice::from_ref(&next)).scalar();
         (next, again)
@@ -52,16 +58,32 @@ impl Flattener<'_> {
         (once, self.graph.add_block(once, true))
     }
 
-    fn host_loop(&mut self, context: Context, ty: &Type, regions: [RegionId; 2], frame: FrameId, enter: ValueId, init: &Lifted) -> Lifted {
+    fn host_loop(
+        &mut self,
+        context: Context,
+        ty: &Type,
+        regions: [RegionId; 2],
+        frame: FrameId,
+        enter: ValueId,
+        init: &Lifted,
+    ) -> Lifted {
         let init = self.pack(init, context).parts();
         let (once, body) = self.repeated_block(context.block);
         let state = self.in_block(body, |this| this.unpack_new(ty, &mut |graph, kind| graph.given(kind)));
         let (next, again) = self.round(regions, frame, Context::of_block(body), state);
-        self.graph.program.blocks[body].results = [vec![again], self.pack(&next, Context::of_block(body)).parts()].concat();
+        self.graph.program.blocks[body].results =
+            [vec![again], self.pack(&next, Context::of_block(body)).parts()].concat();
         self.results_of(Op::Loop(once, body), &[vec![enter], init].concat(), ty)
     }
 
-    fn kernel_loop(&mut self, context: Context, regions: [RegionId; 2], frame: FrameId, enter: ValueId, init: &Lifted) -> Lifted {
+    fn kernel_loop(
+        &mut self,
+        context: Context,
+        regions: [RegionId; 2],
+        frame: FrameId,
+        enter: ValueId,
+        init: &Lifted,
+    ) -> Lifted {
         let rounds = self.graph.add_on(context.axis, Op::Rounds, &[enter], Kind::Axis);
         let inputs = [vec![enter], init.scalars()].concat();
         let state = init.with_scalars(&mut self.operands(rounds, &inputs).into_iter().skip(1));
@@ -72,10 +94,19 @@ impl Flattener<'_> {
         init.with_scalars(&mut inputs.iter().enumerate().skip(1).map(|(k, &x)| graph.pick(last, k, graph[x].kind)))
     }
 
-    fn list_loop(&mut self, context: Context, ty: &Type, regions: [RegionId; 2], frame: FrameId, enter: ValueId, init: &Lifted) -> Lifted {
+    fn list_loop(
+        &mut self,
+        context: Context,
+        ty: &Type,
+        regions: [RegionId; 2],
+        frame: FrameId,
+        enter: ValueId,
+        init: &Lifted,
+    ) -> Lifted {
         let own = self.graph.position(context.axis);
         let owned = |owner: Lifted, state: &Lifted| Lifted::Tuple([owner, state.clone()].into());
-        let (entering, _) = self.pack_each(&owned(Lifted::Scalar(own), init), Context { guard: Some(enter), ..context });
+        let (entering, _) =
+            self.pack_each(&owned(Lifted::Scalar(own), init), Context { guard: Some(enter), ..context });
 
         let inside = self.detach(context, frame, ty);
         let body = inside.context.block;
@@ -89,7 +120,8 @@ impl Flattener<'_> {
         self.graph.program.blocks[body].gives = leaving.into_columns();
 
         let (args, list) = (self.unless_empty(&entering), Self::list_type(ty));
-        let left = self.results_of(Op::Loop(inside.once, body), &args, &Type::tuple([list.clone(), list])).fields()[1].array();
+        let left =
+            self.results_of(Op::Loop(inside.once, body), &args, &Type::tuple([list.clone(), list])).fields()[1].array();
         let (order, element) = self.child_elements(Context::of_block(context.block), left);
         let place = self.invert(element.fields()[0].scalar(), order.axis, context.axis);
         let last = self.at(left, place);
@@ -127,7 +159,8 @@ impl Flattener<'_> {
             let [owner, value] = [0, 1].map(|field| element.fields()[field].clone());
             let inside = Context::of_block(body).on(opening.axis);
             let (region, from) = (this.frames[frame].region, Some((context.axis, owner.scalar())));
-            let frame = this.frames.push(Frame { region, parent: Some(frame), context: inside, owner: from, in_view: false });
+            let frame =
+                this.frames.push(Frame { region, parent: Some(frame), context: inside, owner: from, in_view: false });
             Detached { once, context: inside, frame, owner, value, params }
         })
     }

@@ -15,9 +15,9 @@ mod folds;
 mod guards;
 mod lengths;
 mod loops;
+mod packing;
 mod placing;
 mod recursion;
-mod packing;
 mod scopes;
 
 pub use packing::Layout;
@@ -26,7 +26,7 @@ use crate::flat::{self, AxisId, BlockId, Graph, ROOT, ValueId};
 use crate::nested::{self, NodeId, Op, RegionId};
 use crate::{Table, ids::ids};
 use arrays::{ArrayId, Arrays};
-use flatwork_segmented::{ScalarType};
+use flatwork_segmented::ScalarType;
 use lengths::Lengths;
 use rustc_hash::FxHashMap;
 use scopes::Scopes;
@@ -89,7 +89,7 @@ pub(crate) fn flatten(nested: &nested::Program, layout: &Layout, merge_axes: boo
         values: FxHashMap::default(),
         arrays: Arrays::default(),
         lengths: Lengths::new(merge_axes),
- functions: FxHashMap::default(),
+        functions: FxHashMap::default(),
     };
     flattener.bind_inputs(layout);
     let context = Context::of_block(BlockId::MAIN);
@@ -131,9 +131,7 @@ impl Lifted {
     /// The same tuples, with `f` of each scalar and array in them.
     fn map_leaves(&self, f: &mut impl FnMut(&Lifted) -> Lifted) -> Lifted {
         match self {
-            Self::Tuple(fields) => {
-                Self::Tuple(fields.iter().map(|field| field.map_leaves(f)).collect())
-            }
+            Self::Tuple(fields) => Self::Tuple(fields.iter().map(|field| field.map_leaves(f)).collect()),
             leaf => f(leaf),
         }
     }
@@ -179,13 +177,7 @@ impl Flattener<'_> {
     }
 
     /// Runs a region of the host. Its zips go first, so that every axis that they unify is opened as one.
-    fn run_on_host(
-        &mut self,
-        region: RegionId,
-        parent: Option<FrameId>,
-        context: Context,
-        args: &[Lifted],
-    ) -> Lifted {
+    fn run_on_host(&mut self, region: RegionId, parent: Option<FrameId>, context: Context, args: &[Lifted]) -> Lifted {
         let (frame, nested) = (self.add_frame(region, parent, context, args), self.nested);
         for &node in nested.regions[region].nodes.iter().filter(|&&node| nested.nodes[node].op == Op::SameLength) {
             self.value(node, frame);
@@ -235,7 +227,9 @@ impl Flattener<'_> {
             Op::Narrow(ty) => Lifted::Scalar(self.graph.narrow(ty, scalar(0))),
             Op::Unary(_) | Op::Binary(_) | Op::Cast(_) => Lifted::Scalar(self.arithmetic(id, frame, &args)),
             Op::Bits => Lifted::Scalar(self.graph.add(flat::Op::Bits, &[scalar(0)], flat::Kind::of(&node.ty))),
-            Op::Cond if self.frames[frame].in_view => self.masked_cond(self.frames[frame].context, id, frame, scalar(0)),
+            Op::Cond if self.frames[frame].in_view => {
+                self.masked_cond(self.frames[frame].context, id, frame, scalar(0))
+            }
             Op::Select => self.select(scalar(0), &args[1], &args[2]),
             Op::Len => Lifted::Scalar(self.len(args[0].array())),
             Op::At => self.at(args[0].array(), scalar(1)),

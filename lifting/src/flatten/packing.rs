@@ -96,19 +96,12 @@ impl Flattener<'_> {
 
     /// Stores a value of the root. What is in buffers already, in order, stays where it is.
     pub(super) fn pack(&mut self, value: &Lifted, context: Context) -> Packed {
-        self.in_block(context.block, |this| {
-            match value {
-                Lifted::Scalar(value) => Packed::Scalar(*value),
-                Lifted::Tuple(fields) => {
-                    Packed::Tuple(fields.iter().map(|field| this.pack(field, context)).collect())
-                }
-                Lifted::Array(array) => {
-                    let (opening, element) = this.elements(context, *array);
-                    Packed::Array(
-                        this.graph.size(opening.axis),
-                        this.pack_elements(&element, context.on(opening.axis)),
-                    )
-                }
+        self.in_block(context.block, |this| match value {
+            Lifted::Scalar(value) => Packed::Scalar(*value),
+            Lifted::Tuple(fields) => Packed::Tuple(fields.iter().map(|field| this.pack(field, context)).collect()),
+            Lifted::Array(array) => {
+                let (opening, element) = this.elements(context, *array);
+                Packed::Array(this.graph.size(opening.axis), this.pack_elements(&element, context.on(opening.axis)))
             }
         })
     }

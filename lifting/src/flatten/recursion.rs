@@ -19,7 +19,8 @@ impl Flattener<'_> {
         let result = self.run(region, inside.frame, inside.context, &[inside.owner, inside.value]);
         let (results, _) = self.pack_each(&result, inside.context);
         let block = &mut self.graph.program.blocks[body];
-        (block.results, block.takes, block.gives) = (results.parts(), inside.params.into_columns(), results.into_columns());
+        (block.results, block.takes, block.gives) =
+            (results.parts(), inside.params.into_columns(), results.into_columns());
         self.call(Op::Fix(inside.once, body), id, arguments)
     }
 

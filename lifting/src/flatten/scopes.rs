@@ -74,7 +74,15 @@ impl Body {
                 matches!(op, WrappingAdd | WrappingSub | WrappingMul | Min | Max | Eq | Ne | Lt | Le | And | Or)
                     && operand.is_some_and(|ty| !ty.is_float())
             }
-            Op::Param | Op::Tuple | Op::Field(_) | Op::At | Op::Len | Op::Narrow(_) | Op::Select | Op::Map | Op::Cond => true,
+            Op::Param
+            | Op::Tuple
+            | Op::Field(_)
+            | Op::At
+            | Op::Len
+            | Op::Narrow(_)
+            | Op::Select
+            | Op::Map
+            | Op::Cond => true,
             _ => false,
         };
         let can_fail = match (op, operand) {
@@ -84,8 +92,17 @@ impl Body {
             (Op::Bits, _) => false,
             _ => !arranges,
         };
-        let is_scalar =
-            matches!(op, Op::Unary(_) | Op::Binary(_) | Op::Cast(_) | Op::Bits | Op::Print(_) | Op::Require(_) | Op::Bounds | Op::SameLength);
+        let is_scalar = matches!(
+            op,
+            Op::Unary(_)
+                | Op::Binary(_)
+                | Op::Cast(_)
+                | Op::Bits
+                | Op::Print(_)
+                | Op::Require(_)
+                | Op::Bounds
+                | Op::SameLength
+        );
         let has_loops = !(arranges || is_scalar);
         Self { computes: !arranges, can_fail, has_loops, operations: is_scalar.into(), reads: (op == Op::At).into() }
     }

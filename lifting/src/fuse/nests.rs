@@ -23,7 +23,8 @@ pub(super) fn kernel(flat: &Program, sharing: &Sharing, key: KernelKey, wanted: 
     let mut scheduler = Scheduler { flat, sharing, key, descriptors: FxHashMap::default() };
     let positions = scheduler.cone(key.axis, wanted).into_iter().filter(|&id| flat[id].op == Op::Position);
     let described = positions.map(|id| (flat[id].args[0], flat[id].args[1]));
-    scheduler.descriptors = described.filter(|&(_, descriptor)| matches!(flat[descriptor].op, Op::Describe | Op::Rank)).collect();
+    scheduler.descriptors =
+        described.filter(|&(_, descriptor)| matches!(flat[descriptor].op, Op::Describe | Op::Rank)).collect();
 
     let mut nest = scheduler.nest(key.axis, wanted);
     nest.results = wanted.iter().copied().filter(|&id| flat[id].op.reduces()).collect();

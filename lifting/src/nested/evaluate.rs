@@ -203,3 +203,8 @@ mod tests {
         }
     }
 }
+
+/// [`Op::Print`](super::Op::Print).
+pub fn print(label: &str, scalars: impl Iterator<Item = ScalarValue>) {
+    eprintln!("{label}: {}", scalars.map(|x| x.to_string()).collect::<Vec<_>>().join(", "));
+}

@@ -7,7 +7,11 @@ use rustc_hash::FxHashMap;
 /// What a block gives stays, and so does what a loop's rounds share: the host lets go of those as it leaves the block.
 pub(super) fn free_after_last_use(plan: &mut Plan) {
     let mut is_shared_by_rounds = plan.blocks.map(|_| false);
-    plan.flat.blocks.iter().filter(|(_, block)| block.repeats).for_each(|(_, block)| is_shared_by_rounds[block.parent] = true);
+    plan.flat
+        .blocks
+        .iter()
+        .filter(|(_, block)| block.repeats)
+        .for_each(|(_, block)| is_shared_by_rounds[block.parent] = true);
     for (block, _) in is_shared_by_rounds.iter().filter(|(_, is_shared)| !**is_shared) {
         let last_use = last_uses(plan, block);
         let flat = &plan.flat;
@@ -41,7 +45,8 @@ fn last_uses(plan: &Plan, block: BlockId) -> Vec<(usize, ValueId)> {
         plan.for_each_use(statement, &mut |id| _ = last_use.insert(id, index));
     }
     last_use.extend(plan.flat.blocks[block].results.iter().map(|&id| (id, usize::MAX)));
-    let mut own: Vec<_> = last_use.into_iter().filter(|&(id, _)| plan.flat[id].block == block).map(|(id, last)| (last, id)).collect();
+    let mut own: Vec<_> =
+        last_use.into_iter().filter(|&(id, _)| plan.flat[id].block == block).map(|(id, last)| (last, id)).collect();
     own.sort_unstable();
     own
 }

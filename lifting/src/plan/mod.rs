@@ -136,10 +136,8 @@ impl Plan {
     pub fn temporaries(&self) -> usize {
         let returned = &self.flat.blocks[BlockId::MAIN].results;
         let made = self.statements().flat_map(|statement| statement.defines());
-        made.filter(|id| {
-            (self.flat[*id].op == Op::Store || self.flat[*id].op.traverses()) && !returned.contains(id)
-        })
-        .count()
+        made.filter(|id| (self.flat[*id].op == Op::Store || self.flat[*id].op.traverses()) && !returned.contains(id))
+            .count()
     }
 
     /// Calls `f` with each root value that `statement` reads, and that a branch or a loop reads or gives inside.
@@ -157,7 +155,9 @@ impl Plan {
                     f(id);
                 }
             }),
-            Statement::Recurse { calls, .. } => calls.iter().flat_map(|&call| &self.flat[call].args).copied().for_each(f),
+            Statement::Recurse { calls, .. } => {
+                calls.iter().flat_map(|&call| &self.flat[call].args).copied().for_each(f)
+            }
             Statement::Free(_) => {}
         }
     }
@@ -177,7 +177,8 @@ impl Statement {
 
 impl Nest {
     fn for_each_use(&self, flat: &flat::Program, f: &mut dyn FnMut(ValueId)) {
-        let (Extent::Uniform(extent) | Extent::Described(extent) | Extent::Computed(extent) | Extent::Subset(extent)) = self.extent;
+        let (Extent::Uniform(extent) | Extent::Described(extent) | Extent::Computed(extent) | Extent::Subset(extent)) =
+            self.extent;
         f(extent);
         for stage in &self.stages {
             stage.steps.iter().for_each(|step| step.for_each_use(flat, f));

@@ -35,7 +35,9 @@ impl Printer<'_, '_> {
             match statement {
                 Statement::Host(id) => self.value(*id)?,
                 Statement::Kernel(kernel) => self.section("kernel", |this| this.nest(&kernel.nest))?,
-                Statement::Recurse { calls, .. } => self.section("one call for", |this| calls.iter().try_for_each(|&call| this.value(call)))?,
+                Statement::Recurse { calls, .. } => {
+                    self.section("one call for", |this| calls.iter().try_for_each(|&call| this.value(call)))?
+                }
                 Statement::Free(id) => self.line(format_args!("free {id}"))?,
             }
         }

@@ -286,7 +286,10 @@ fn a_loop_carries_only_what_changes_and_is_needed() {
         };
         b.field(b.while_loop(b.tuple(&[table, start, start]), |state| b.lt(b.field(state, 1), start), step), 1)
     };
-    check([array(U64), Type::SIZE], body, expect![[r#"
+    check(
+        [array(U64), Type::SIZE],
+        body,
+        expect![[r#"
         program(in0: [u64], in1: u64) -> u64 {
           %2: (u64) = (in1)
           %10: (u64) = while(%2) { %3 ->
@@ -302,7 +305,8 @@ fn a_loop_carries_only_what_changes_and_is_needed() {
           %11: u64 = %10.0
           %11
         }
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -315,7 +319,10 @@ fn a_function_captures_what_every_call_hands_down() {
         });
         b.apply_with(Op::Fix, &[argument], &[body])
     };
-    check([array(U64), Type::SIZE], body, expect![[r#"
+    check(
+        [array(U64), Type::SIZE],
+        body,
+        expect![[r#"
         program(in0: [u64], in1: u64) -> u64 {
           %2: (u64) = (in1)
           %11: u64 = fix(%2) { %3, %4 ->
@@ -331,7 +338,8 @@ fn a_function_captures_what_every_call_hands_down() {
           }
           %11
         }
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]

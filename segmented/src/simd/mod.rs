@@ -38,6 +38,7 @@ mod flat;
 mod gather;
 mod generate;
 mod map;
+mod mask;
 mod monoid;
 mod prefetch;
 mod row_ends;
@@ -48,6 +49,7 @@ pub(crate) mod vector;
 mod x86;
 
 pub use isa::Isa;
+pub use mask::Mask;
 pub use prefetch::{prefetch, prefetch_during_exp};
 pub(crate) use row_ends::RowEnds;
 pub use tile::RowTile;

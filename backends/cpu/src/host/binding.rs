@@ -1,8 +1,9 @@
 //! Moves a program's inputs into the root values, and its result out of them.
 
+use super::columns::assemble;
 use super::{Datum, Descriptor, Host};
 use flatwork_lifting::flat::{Columns, Op, Packed};
-use flatwork_segmented::{Column, Result, Segments, Value};
+use flatwork_segmented::{Column, Result, Value};
 
 impl<'a> Host<'a> {
     pub(super) fn bind(&mut self, packed: &Packed, input: &Value<'a>) {
@@ -43,23 +44,9 @@ impl<'a> Host<'a> {
             Packed::Tuple(fields) => {
                 Value::Tuple(fields.iter().map(|field| self.extract(field)).collect::<Result<_>>()?)
             }
-            Packed::Array(len, columns) => Value::Array(self.extract_column(columns, self.data[*len].size())?),
-        })
-    }
-
-    fn extract_column(&self, columns: &Columns, len: usize) -> Result<Column<'static>> {
-        Ok(match columns {
-            Columns::Scalars(id) => Column::Scalars(self.data[*id].buffer().slice(0..len).into_owned()?),
-            Columns::Tuples(fields) => {
-                Column::Tuples(len, fields.iter().map(|field| self.extract_column(field, len)).collect::<Result<_>>()?)
-            }
-            Columns::Rows(id, elements) => {
-                let segments = match self.data[*id].descriptor() {
-                    Descriptor::Regular(width) => Segments::regular(len, *width)?,
-                    Descriptor::Ragged(segments) => segments.slice(0..len).into_owned()?,
-                };
-                let elements = self.extract_column(elements, segments.total())?;
-                Column::rows(segments, elements)
+            Packed::Array(_, shape) => {
+                let parts = packed.parts().into_iter().map(|id| self.data[id].clone());
+                Value::Array(assemble(shape, &mut { parts })?.to_owned()?)
             }
         })
     }

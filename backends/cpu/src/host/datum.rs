@@ -1,6 +1,8 @@
 //! The values of the root, as the host holds them.
 
+use super::descriptors::Ranks;
 use flatwork_segmented::{Buffer, Error, ErrorKind, Offsets, Result, ScalarValue, Segments};
+use std::sync::Arc;
 
 #[derive(Clone, Default)]
 pub(crate) enum Datum<'a> {
@@ -18,6 +20,8 @@ pub(crate) enum Descriptor<'a> {
     /// Any number of rows of this width.
     Regular(usize),
     Ragged(Segments<'a>),
+    /// Rows of one element or none.
+    Subset(Arc<Ranks>),
 }
 
 macro_rules! accessors {
@@ -45,12 +49,22 @@ impl<'a> Datum<'a> {
     }
 }
 
-impl Descriptor<'_> {
+impl<'a> Descriptor<'a> {
+    /// Its first `rows` rows.
+    pub fn segments(&self, rows: usize) -> Result<Segments<'a>> {
+        match self {
+            Self::Regular(width) => Segments::regular(rows, *width),
+            Self::Ragged(segments) if rows <= segments.rows() => Ok(segments.slice(0..rows)),
+            _ => Segments::from_lengths((0..rows).map(|row| self.length(row))),
+        }
+    }
+
     #[inline]
     pub fn start(&self, row: usize) -> usize {
         match self {
             Self::Regular(width) => row.wrapping_mul(*width),
             Self::Ragged(segments) => segments.offsets().start(row.min(segments.rows())),
+            Self::Subset(ranks) => ranks.start(row),
         }
     }
 
@@ -58,7 +72,7 @@ impl Descriptor<'_> {
     pub fn length(&self, row: usize) -> usize {
         match self {
             Self::Regular(width) => *width,
-            Self::Ragged(_) => self.start(row.saturating_add(1)) - self.start(row),
+            _ => self.start(row.saturating_add(1)) - self.start(row),
         }
     }
 
@@ -79,6 +93,7 @@ impl Descriptor<'_> {
             Self::Ragged(segments) if let Offsets::U64(offsets) = segments.offsets() => {
                 ragged(offsets, rows, is_length)
             }
+            Self::Subset(ranks) if !is_length => rows.iter_mut().for_each(|row| *row = ranks.start(*row)),
             _ => rows.iter_mut().for_each(|row| *row = if is_length { self.length(*row) } else { self.start(*row) }),
         }
     }
@@ -87,7 +102,7 @@ impl Descriptor<'_> {
     pub fn size(&self, rows: usize) -> Result<usize> {
         match *self {
             Self::Regular(width) => Segments::regular(rows, width).map(|segments| segments.total()),
-            Self::Ragged(_) => Ok(self.start(rows)),
+            _ => Ok(self.start(rows)),
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use super::{Datum, Descriptor};
 use crate::Cpu;
-use flatwork_segmented::{Buffer, Error, ErrorKind, Result, ScalarType};
-use std::sync::Mutex;
+use flatwork_segmented::{Buffer, Column, Error, ErrorKind, Result, ScalarType};
+use std::sync::{Arc, Mutex};
 
 /// The most free buffers that a program keeps.
 const POOL_SIZE: usize = 32;
@@ -34,7 +34,7 @@ impl<'a> Memory<'a> {
     }
 
     /// Counts `bytes` against the budget.
-    pub fn count(&mut self, bytes: usize) -> Result<()> {
+    fn count(&mut self, bytes: usize) -> Result<()> {
         let (held, budget) = (self.held, self.cpu.budget);
         self.held = held.checked_add(bytes).filter(|&total| total <= budget).ok_or_else(|| {
             let message =
@@ -71,6 +71,24 @@ impl<'a> Memory<'a> {
         Ok(buffer)
     }
 
+    pub fn release_columns(&mut self, mut columns: Vec<Column>) {
+        while let Some(column) = columns.pop() {
+            let datum = match column {
+                Column::Scalars(buffer) => Datum::Buffer(buffer),
+                Column::Tuples(_, fields) => {
+                    columns.extend_from_slice(&fields);
+                    continue;
+                }
+                Column::Rows(rows) => {
+                    let (segments, elements) = Arc::unwrap_or_clone(rows);
+                    columns.push(elements);
+                    Datum::Descriptor(Descriptor::Ragged(segments))
+                }
+            };
+            self.release(datum);
+        }
+    }
+
     /// Takes back the memory of `datum`, unless something else still holds it.
     pub fn release(&mut self, datum: Datum) {
         match datum {
@@ -82,8 +100,13 @@ impl<'a> Memory<'a> {
                 self.pool.extend(buffer.into_owned());
             }
             Datum::Descriptor(Descriptor::Ragged(segments)) => {
-                let offsets = segments.buffer().filter(|offsets| offsets.room_for(offsets.ty()).is_some());
-                self.held = self.held.saturating_sub(offsets.map_or(0, |offsets| offsets.bytes().len()));
+                let offsets = segments.buffer().cloned();
+                drop(segments);
+                offsets.into_iter().for_each(|offsets| self.release(Datum::Buffer(offsets)));
+            }
+            Datum::Descriptor(Descriptor::Subset(ranks)) => {
+                let buffers = Arc::into_inner(ranks).into_iter().flat_map(|ranks| [ranks.words, ranks.before]);
+                buffers.for_each(|buffer| self.release(Datum::Buffer(buffer)));
             }
             Datum::Several(data) => data.into_iter().for_each(|datum| self.release(datum)),
             _ => {}

@@ -1,10 +1,12 @@
 //! The host: walks a plan's statements, holds the root values, and launches the kernels.
 
 mod binding;
+mod columns;
+mod control;
 mod datum;
+mod descriptors;
 mod memory;
 mod scatter;
-#[allow(dead_code)]
 mod sort;
 
 pub(crate) use datum::{Datum, Descriptor, too_many_elements};
@@ -13,11 +15,12 @@ pub(crate) use memory::machine_memory;
 use crate::executable::Code;
 use crate::kernel::{Kernel, Launch};
 use crate::{Cost, Cpu};
+use columns::prefix;
 use flatwork_lifting::Table;
 use flatwork_lifting::flat::{BlockId, Op, ValueId};
 use flatwork_lifting::nested::evaluate;
 use flatwork_lifting::plan::{self, Statement};
-use flatwork_segmented::{Buffer, Error, ErrorKind, Result, ScalarValue, Segments, Value};
+use flatwork_segmented::{Buffer, Error, ErrorKind, Result, ScalarValue, Value};
 use memory::Memory;
 use smallvec::SmallVec;
 
@@ -27,6 +30,8 @@ pub(crate) struct Host<'a> {
     data: Table<ValueId, Datum<'a>>,
     memory: Memory<'a>,
     cost: Cost,
+    /// The calls that have not returned.
+    depth: usize,
 }
 
 impl<'a> Host<'a> {
@@ -38,7 +43,7 @@ impl<'a> Host<'a> {
     ) -> Result<(Value<'static>, Cost)> {
         let flat = &code.plan.flat;
         let (data, memory) = (flat.values.map(|_| Datum::Nothing), Memory::new(cpu, spare, &code.pool));
-        let mut host = Self { cpu, code, data, memory, cost: Cost::default() };
+        let mut host = Self { cpu, code, data, memory, cost: Cost::default(), depth: 0 };
         flat.inputs.iter().zip(inputs).for_each(|(packed, input)| host.bind(packed, input));
         host.block(BlockId::MAIN)?;
         let result = host.extract(&flat.result)?;
@@ -47,32 +52,23 @@ impl<'a> Host<'a> {
 
     fn block(&mut self, block: BlockId) -> Result<()> {
         let mut kernels = self.code.kernels[block].iter();
-        for statement in &self.code.plan.blocks[block] {
+        let statements = &self.code.plan.blocks[block];
+        for (index, statement) in statements.iter().enumerate() {
             match statement {
-                Statement::Host(id) => self.data[*id] = self.compute(*id)?,
+                Statement::Host(id) => self.data[*id] = self.compute(*id, &statements[index + 1..])?,
                 Statement::Kernel(planned) => self.launch(planned, kernels.next().expect("each kernel is lowered"))?,
+                Statement::Recurse { function, calls, kept } => self.recurse(*function, calls, kept)?,
                 Statement::Free(id) => self.free(*id),
             }
         }
         Ok(())
     }
 
-    /// Runs an inner block, and lets go of all that it made but its results.
-    fn results_of(&mut self, block: BlockId) -> Result<Vec<Datum<'a>>> {
-        self.block(block)?;
-        let results = self.code.plan.flat.blocks[block].results.iter().map(|&id| self.data[id].clone()).collect();
-        self.leave(block);
-        Ok(results)
-    }
-
-    fn leave(&mut self, block: BlockId) {
-        self.code.holders[block].iter().for_each(|&id| self.free(id));
-    }
-
     fn free(&mut self, id: ValueId) {
         self.memory.release(std::mem::take(&mut self.data[id]));
     }
 
+    #[inline(never)]
     fn launch(&mut self, planned: &plan::Kernel, kernel: &Kernel) -> Result<()> {
         let flat = &self.code.plan.flat;
         let mut buffers = SmallVec::<[Buffer; 2]>::new();
@@ -93,7 +89,8 @@ impl<'a> Host<'a> {
         Ok(())
     }
 
-    fn compute(&mut self, id: ValueId) -> Result<Datum<'a>> {
+    #[inline(never)]
+    fn compute(&mut self, id: ValueId, later: &[Statement]) -> Result<Datum<'a>> {
         let flat = &self.code.plan.flat;
         let value = &flat[id];
         let arg = |index: usize| &self.data[value.args[index]];
@@ -104,6 +101,13 @@ impl<'a> Host<'a> {
             Op::Binary(op) => evaluate::binary(op, scalar(0), scalar(1)),
             Op::Cast(ty) => evaluate::cast(scalar(0), ty),
             Op::Narrow(ty) => Some(ScalarValue::from_int(ty, scalar(0).as_int())),
+            Op::Bits => Some(ScalarValue::from_bits(value.ty(), scalar(0).bits())),
+            Op::Print(label) => {
+                if scalar(0).get() {
+                    evaluate::print(label, (1..value.args.len()).map(scalar));
+                }
+                Some(scalar(0))
+            }
             Op::Select => Some(scalar(if scalar(0).get() { 1 } else { 2 })),
             Op::Check(_) => Some(scalar(0)).filter(|ok| ok.get()),
             Op::Bounds => evaluate::bounds(scalar(0), scalar(1)),
@@ -118,11 +122,12 @@ impl<'a> Host<'a> {
             Op::Size => Some(arg(0).descriptor().size(size(1)).map_err(|error| error.at(value.site))?.into()),
             Op::Regular => return Ok(Datum::Descriptor(Descriptor::Regular(size(0)))),
             Op::Pick(index) => return Ok(arg(0).several()[index as usize].clone()),
-            Op::If(yes, no) => return self.results_of(if scalar(0).get() { yes } else { no }).map(Datum::Several),
-            Op::Loop(once, round) => return self.repeat(once, round, &value.args).map(Datum::Several),
-            Op::Describe | Op::ScatterAdd => {
-                return self.traverse(value.op, &value.args).map_err(|error| error.at(value.site));
+            Op::If(yes, no) => {
+                return self.enter(if scalar(0).get() { yes } else { no }, Vec::new()).map(Datum::Several);
             }
+            Op::Loop(once, round) => return self.repeat(once, round, &value.args).map(Datum::Several),
+            Op::Fix(once, function) => return self.fix(id, once, function).map(Datum::Several),
+            op if op.traverses() => return self.traverse(op, &value.args, later).map_err(|error| error.at(value.site)),
             op => unreachable!("the host does not compute {op:?}"),
         };
         outcome.map(Datum::Scalar).ok_or_else(|| {
@@ -131,37 +136,53 @@ impl<'a> Host<'a> {
         })
     }
 
-    fn repeat(&mut self, once: BlockId, round: BlockId, args: &[ValueId]) -> Result<Vec<Datum<'a>>> {
-        let mut state: Vec<_> = args.iter().map(|&id| self.data[id].clone()).collect();
-        if state[0].scalar().get() {
-            self.block(once)?;
-        }
-        while state.remove(0).scalar().get() {
-            self.code.plan.flat.blocks[round].params.iter().zip(state).for_each(|(&id, datum)| self.data[id] = datum);
-            state = self.results_of(round)?;
-        }
-        self.leave(once);
-        Ok(state)
-    }
-
     /// The operations on whole buffers.
-    fn traverse(&mut self, op: Op, args: &[ValueId]) -> Result<Datum<'a>> {
+    fn traverse(&mut self, op: Op, args: &[ValueId], later: &[Statement]) -> Result<Datum<'a>> {
         let arg = |index: usize| &self.data[args[index]];
-        let prefix = |buffer: usize, len: usize| {
-            let (buffer, len) = (arg(buffer).buffer(), arg(len).size());
-            if len <= buffer.len() { Ok(buffer.slice(0..len)) } else { Err(lengths_differ(len, buffer.len())) }
-        };
+        let first = |buffer: usize, len: usize| prefix(arg(buffer).buffer(), arg(len).size());
         self.cost.kernels += 1;
-        if op == Op::Describe {
-            let lengths = prefix(0, 1)?;
-            let segments = Segments::from_lengths(lengths.as_slice::<usize>().iter().copied())?;
-            self.cost.elements += lengths.len() as u64;
-            self.memory.count(segments.buffer().map_or(0, |offsets| offsets.bytes().len()))?;
-            return Ok(Datum::Descriptor(Descriptor::Ragged(segments)));
-        }
-        let (positions, numbers, size) = (prefix(0, 2)?, prefix(1, 2)?, arg(3).size());
-        self.cost.elements += (positions.len() + size) as u64;
-        scatter::add(self.cpu, &mut self.memory, &positions, &numbers, size).map(Datum::Buffer)
+        Ok(match op {
+            Op::Describe | Op::Rank => {
+                let extents = first(0, 1)?;
+                self.cost.elements += extents.len() as u64;
+                Datum::Descriptor(if op == Op::Rank {
+                    self.rank(extents.bytes())?
+                } else {
+                    self.describe(extents.as_slice())?
+                })
+            }
+            Op::Compose => {
+                let (outer, inner, rows) = (arg(0).descriptor().clone(), arg(1).descriptor().clone(), arg(2).size());
+                self.cost.elements += rows as u64;
+                Datum::Descriptor(self.compose(&outer, &inner, rows)?)
+            }
+            Op::Sort | Op::Argsort => {
+                let rows = arg(1).descriptor().segments(arg(2).size())?;
+                let keys = prefix(arg(0).buffer(), rows.total())?;
+                self.cost.elements += (rows.rows() + keys.len()) as u64;
+                Datum::Buffer(sort::rows(self.cpu, &mut self.memory, &keys, rows.offsets(), op == Op::Argsort)?)
+            }
+            Op::ScatterAdd => {
+                let (positions, numbers, size) = (first(0, 2)?, first(1, 2)?, arg(3).size());
+                self.cost.elements += (positions.len() + size) as u64;
+                Datum::Buffer(scatter::add(self.cpu, &mut self.memory, &positions, &numbers, size)?)
+            }
+            _ => {
+                let (positions, scalars, mut base) = (first(0, 2)?, first(1, 2)?, first(4, 3)?);
+                let mut freed = later
+                    .iter()
+                    .map_while(|statement| if let Statement::Free(id) = statement { Some(*id) } else { None });
+                if freed.any(|id| id == args[4]) {
+                    self.data[args[4]] = Datum::Nothing;
+                }
+                if base.room_for(base.ty()).is_none() {
+                    base = self.copy(base.ty(), &[&base])?;
+                }
+                self.cost.elements += positions.len() as u64;
+                scatter::replace(self.cpu, &positions, &scalars, &mut base);
+                Datum::Buffer(base)
+            }
+        })
     }
 }
 

@@ -1,12 +1,12 @@
-//! Sums numbers into the positions that go with them, with the same bits at any number of threads.
+//! Puts scalars in the positions that go with them, with the same bits at any number of threads.
 //!
-//! Where many pairs meet few positions, the pairs are cut into a number of parts that the sizes alone fix, and each
+//! Where many pairs add into few positions, the pairs are cut into a number of parts that the sizes alone fix, and each
 //! part sums into a private copy. Otherwise each thread owns some positions and picks its pairs out of all of them.
 
 use super::{Datum, memory::Memory};
-use crate::{Cpu, kernel::Target};
+use crate::{Cpu, kernel::Target, workers::Parts};
 use bytemuck::Pod;
-use flatwork_segmented::{Buffer, Error, Primitive, Result, ScalarType};
+use flatwork_segmented::{Buffer, Primitive, Result, ScalarType};
 use std::ops::Range;
 
 const MAX_COPIES: usize = 64;
@@ -64,51 +64,71 @@ fn sum<T: Summand>(
     let (pairs, mut out) = (numbers.len(), memory.allocate(numbers.ty(), size)?);
     let numbers: &[T] = bytemuck::cast_slice(numbers.bytes());
     let copies = (pairs / cpu.grain.max(size.saturating_mul(4))).clamp(1, MAX_COPIES);
-    let owners = (cpu.workers.count() / copies).clamp(1, 1 + pairs / (4 * cpu.grain));
-    let part = |index: usize, parts: usize, len: usize| index * len / parts..(index + 1) * len / parts;
+    let (copied, owned) = (Parts { count: copies, len: pairs }, owners(cpu, cpu.workers.count() / copies, pairs, size));
 
     let mut private = memory.allocate(T::Sum::TYPE, copies * size)?;
     let target = Target::of_buffer(&mut private);
-    cpu.workers.try_map(copies * owners, |task| {
-        let (copy, owned) = (task / owners, part(task % owners, owners, size));
+    cpu.workers.map(copies * owned.count, |task| {
+        let (copy, owned) = (task / owned.count, owned.range(task % owned.count));
         // SAFETY: each task has its own positions of its own copy.
         let sums = unsafe { target.lanes(copy * size + owned.start, owned.len()) };
         sums.fill(0);
-        let (sums, pairs) = (bytemuck::cast_slice_mut(sums), part(copy, copies, pairs));
-        match positions.ty() {
-            ScalarType::U32 => accumulate(positions.as_slice::<u32>(), numbers, pairs, owned.start, sums),
-            _ => accumulate(positions.as_slice::<u64>(), numbers, pairs, owned.start, sums),
-        }
-        Ok::<_, Error>(())
-    })?;
+        let add = |sum: &mut T::Sum, number: T| *sum = T::add(*sum, number.widen());
+        update(positions, numbers, copied.range(copy), owned.start, bytemuck::cast_slice_mut(sums), add);
+    });
 
     let (sums, target) = (private.as_slice::<T::Sum>(), Target::of_buffer(&mut out));
-    let tasks = (copies * size).div_ceil(cpu.grain).min(256);
-    cpu.workers.try_map(tasks, |task| {
-        let owned = part(task, tasks, size);
+    let parts = Parts { len: size, ..cpu.parts(copies * size) };
+    cpu.workers.map(parts.count, |part| {
+        let owned = parts.range(part);
         // SAFETY: each task has its own positions.
         let out: &mut [T] = bytemuck::cast_slice_mut(unsafe { target.lanes(owned.start, owned.len()) });
         for (out, position) in out.iter_mut().zip(owned) {
             *out = T::round((1..copies).fold(sums[position], |sum, copy| T::add(sum, sums[copy * size + position])));
         }
-        Ok::<_, Error>(())
-    })?;
+    });
     memory.release(Datum::Buffer(private));
     Ok(out)
 }
 
-/// Adds those of `pairs` whose positions fall in `sums`, which starts at position `first`.
-fn accumulate<P: Copy + Into<u64>, T: Summand>(
-    positions: &[P],
-    numbers: &[T],
+/// Writes each scalar over what `base`, which nothing shares, has at its position.
+pub(super) fn replace(cpu: &Cpu, positions: &Buffer, scalars: &Buffer, base: &mut Buffer) {
+    fn of<T: Pod + Sync>(cpu: &Cpu, positions: &Buffer, scalars: &Buffer, base: &mut Buffer) {
+        let owned = owners(cpu, cpu.workers.count(), scalars.len(), base.len());
+        let (scalars, target): (&[T], _) = (bytemuck::cast_slice(scalars.bytes()), Target::of_buffer(base));
+        cpu.workers.map(owned.count, |owner| {
+            let owned = owned.range(owner);
+            // SAFETY: each task has its own positions.
+            let out = bytemuck::cast_slice_mut(unsafe { target.lanes(owned.start, owned.len()) });
+            update(positions, scalars, 0..scalars.len(), owned.start, out, |old, new| *old = new);
+        });
+    }
+    [of::<u8>, of::<u32>, of::<u64>][base.ty().width() / 4](cpu, positions, scalars, base);
+}
+
+/// Shares `size` positions among threads. Each reads every pair, so there must be enough of those.
+fn owners(cpu: &Cpu, threads: usize, pairs: usize, size: usize) -> Parts {
+    Parts { count: threads.clamp(1, 1 + pairs / (4 * cpu.grain)), len: size }
+}
+
+/// Applies those of `pairs` whose positions fall in `out`, which starts at position `first`.
+fn update<T: Copy, U: Pod>(
+    positions: &Buffer,
+    scalars: &[T],
     pairs: Range<usize>,
     first: usize,
-    sums: &mut [T::Sum],
+    out: &mut [U],
+    f: impl Fn(&mut U, T),
 ) {
-    let mut elsewhere = T::Sum::default();
-    for (&position, &number) in positions[pairs.clone()].iter().zip(&numbers[pairs]) {
-        // A select, not a branch: whose pair comes next cannot be predicted.
-        let sum = sums.get_mut((position.into() as usize).wrapping_sub(first)).unwrap_or(&mut elsewhere);
-        *sum = T::add(*sum, number.widen());
+    let mut elsewhere = U::zeroed();
+    // A select, not a branch: whose pair comes next cannot be predicted.
+    let mut apply = |position: usize, x: T| f(out.get_mut(position.wrapping_sub(first)).unwrap_or(&mut elsewhere), x);
+    let scalars = &scalars[pairs.clone()];
+    match positions.ty() {
+        ScalarType::U32 => positions.as_slice::<u32>()[pairs]
+            .iter()
+            .zip(scalars)
+            .for_each(|(&position, &x)| apply(position as usize, x)),
+        _ => positions.as_slice::<usize>()[pairs].iter().zip(scalars).for_each(|(&position, &x)| apply(position, x)),
     }
 }

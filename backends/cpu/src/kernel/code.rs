@@ -45,11 +45,14 @@ pub(super) enum Extent {
     Described(ValueId),
     /// In a register of the parent.
     Computed(Reg),
+    /// One element where a register of the parent is true.
+    Subset(Reg),
 }
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Shape {
-    pub extent: Extent,
+    /// `None` for the rounds of a loop.
+    pub extent: Option<Extent>,
     pub inner: Vec<Shape>,
 }
 
@@ -118,6 +121,12 @@ pub(super) enum Instruction {
         x: Reg,
         target: usize,
     },
+    Print {
+        label: &'static str,
+        wanted: Reg,
+        scalars: Regs,
+    },
+    Iterate(Box<Iteration>),
     Scan(Box<Folding>),
     Nest(Box<Nest>),
 }
@@ -131,17 +140,27 @@ pub(super) struct Folding {
 }
 
 pub(super) enum Combiner {
-    Builtin { op: Reduction, rows: RowsFn },
-    Custom(Operator),
+    Builtin {
+        op: Reduction,
+        rows: RowsFn,
+    },
+    /// The operator, and the registers of the elements in which the columns are combined.
+    Custom(Operator, Regs),
 }
 
-/// A user's operator, which runs on a tile of pairs in a frame of its own.
+/// A loop per lane, while the first column of its state holds.
+pub(super) struct Iteration {
+    pub inputs: Regs,
+    pub outs: Regs,
+    /// Its steps that fetch outer values count as repeats: they need not run again until some lane leaves.
+    pub body: Operator,
+}
+
+/// A user's operator or the body of a loop, which runs on a tile of pairs or of states in a frame of its own.
 pub(super) struct Operator {
     pub registers: Registers,
-    /// The left operand's columns, then the right's.
+    /// The left operand's columns and then the right's, or the state's.
     pub operands: Regs,
     pub steps: Vec<Step>,
     pub results: Regs,
-    /// Registers of the elements in which the columns are combined.
-    pub work: Regs,
 }

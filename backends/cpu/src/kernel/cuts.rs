@@ -3,12 +3,15 @@
 use super::code::{Extent, Shape};
 use super::{Frame, Launch, Tile};
 use crate::host::{Descriptor, lengths_differ, too_many_elements};
-use flatwork_segmented::simd::{Isa, RowTile};
+use flatwork_segmented::simd::{Isa, Mask, RowTile};
 use flatwork_segmented::{Offsets, Result, Segments};
 use std::ops::Range;
 
 /// The elements that a row is taken to have when only running it would tell.
 const GUESSED_LENGTH: usize = 4;
+
+/// The same, for the rounds of a loop.
+const GUESSED_ROUNDS: usize = 32;
 
 /// The boundaries of the rows that are the lanes of one tile.
 pub(super) enum Boundaries<'a> {
@@ -77,7 +80,24 @@ impl<W: Fn(usize) -> usize> Cuts<W> {
 }
 
 impl<'a> Launch<'a> {
-    /// The rows of a nest under `tile`. Computed ones are summed into `offsets`.
+    /// The rows of a nest under `tile` and the position of their first element, if each has one element or none.
+    pub(super) fn subset(&self, extent: Extent, parent: &mut Frame, tile: Tile) -> Option<(Mask, usize)> {
+        match extent {
+            Extent::Subset(keep) => {
+                parent.make_dense(self.cpu.isa, keep, tile.len);
+                Some((Mask::from_bools(self.cpu.isa, tile.len, parent.bytes(keep)), 0))
+            }
+            Extent::Described(descriptor) if let Descriptor::Subset(ranks) = self.data[descriptor].descriptor() => {
+                Some((
+                    Mask::from_bits(self.cpu.isa, tile.len, ranks.words.as_slice(), tile.position),
+                    ranks.start(tile.position),
+                ))
+            }
+            _ => None,
+        }
+    }
+
+    /// The rows of any other nest under `tile`. Computed ones are summed into `offsets`.
     pub(super) fn boundaries<'b>(
         &self,
         extent: Extent,
@@ -96,7 +116,9 @@ impl<'a> Launch<'a> {
                     return Ok(Boundaries::Stored(rows, tile.position));
                 }
                 Descriptor::Ragged(rows) => return Err(lengths_differ(tile.position + tile.len, rows.rows())),
+                Descriptor::Subset(_) => unreachable!("a subset has a mask"),
             },
+            Extent::Subset(_) => unreachable!("a subset has a mask"),
             Extent::Computed(reg) if parent.lanes(reg).uniform => parent.get(reg, 0).bits() as usize,
             Extent::Computed(reg) => {
                 let lengths: &[u64] = bytemuck::cast_slice(&parent.bytes(reg)[..8 * tile.len]);
@@ -120,9 +142,11 @@ impl<'a> Launch<'a> {
         inner.iter().fold(len, |work, shape| {
             let regular = |width: usize| (position.wrapping_mul(width), len.saturating_mul(width));
             let (position, len) = match shape.extent {
-                Extent::Uniform(width) => regular(self.data[width].size()),
-                Extent::Computed(_) => regular(GUESSED_LENGTH),
-                Extent::Described(descriptor) => match self.data[descriptor].descriptor() {
+                None => regular(GUESSED_ROUNDS),
+                Some(Extent::Subset(_)) => regular(1),
+                Some(Extent::Uniform(width)) => regular(self.data[width].size()),
+                Some(Extent::Computed(_)) => regular(GUESSED_LENGTH),
+                Some(Extent::Described(descriptor)) => match self.data[descriptor].descriptor() {
                     Descriptor::Regular(width) => regular(*width),
                     ragged => {
                         (ragged.start(position), ragged.start(position.saturating_add(len)) - ragged.start(position))

@@ -5,7 +5,7 @@ use super::frame::with_scratch;
 use super::{Failure, Frame, Launch, Scalars, Span, Tile};
 use flatwork_lifting::flat::Fold;
 use flatwork_lifting::nested::evaluate;
-use flatwork_segmented::simd::{BLOCK, Lanes, RowTile};
+use flatwork_segmented::simd::{BLOCK, Lanes, Mask, RowTile};
 use flatwork_segmented::{BinaryOp, Reduction, Result, ScalarType, ScalarValue};
 use std::cmp::Ordering;
 
@@ -38,8 +38,8 @@ impl Folding {
     pub(super) fn finish(&self, elements: &Registers, total: Partial) -> Scalars {
         let mut types = self.inputs.iter().map(|input| elements.types[input.0 as usize]);
         match (&self.combiner, total.last()) {
-            (Combiner::Custom(_), Some(_)) => total,
-            (Combiner::Custom(_), None) => types.map(|ty| ScalarValue::from_bits(ty, 0)).collect(),
+            (Combiner::Custom(..), Some(_)) => total,
+            (Combiner::Custom(..), None) => types.map(|ty| ScalarValue::from_bits(ty, 0)).collect(),
             (Combiner::Builtin { op, .. }, last) => {
                 types.by_ref().map(|ty| last.map_or(op.identity(ty), |&last| rounded(last, op.result(ty)))).collect()
             }
@@ -55,7 +55,7 @@ impl Launch<'_> {
             return Ok(());
         }
         match folding.combiner {
-            Combiner::Custom(ref operator) => *total = self.combine_scalars(operator, total, &later, row)?,
+            Combiner::Custom(ref operator, _) => *total = self.combine_scalars(operator, total, &later, row)?,
             Combiner::Builtin { op, .. } if op.finds_position() => {
                 if evaluate::beats(
                     later[0],
@@ -85,14 +85,36 @@ impl Launch<'_> {
             Combiner::Builtin { rows: f, .. } => {
                 rows.write(reduction.outs[0], |_, out| f(tile, elements.bytes(reduction.inputs[0]), out))
             }
-            Combiner::Custom(ref operator) => {
-                self.combine_tile(reduction, operator, elements, rows, Span::Rows(tile), tile.elements())?;
-                for (&work, &out) in operator.work.iter().zip(&reduction.outs) {
+            Combiner::Custom(_, ref work) => {
+                self.combine_tile(reduction, elements, rows, Span::Rows(tile), tile.elements())?;
+                for (&work, &out) in work.iter().zip(&reduction.outs) {
                     rows.write(out, |_, out| self.first_of_rows(elements.bytes(work), elements.width(work), tile, out));
                 }
             }
         }
         Ok(())
+    }
+
+    /// Reduces rows of one element or none, which combines nothing.
+    pub(super) fn reduce_subset(&self, reduction: &Folding, elements: &mut Frame, rows: &mut Frame, mask: &Mask) {
+        let isa = self.cpu.isa;
+        for (&input, &out) in reduction.inputs.iter().zip(&reduction.outs) {
+            elements.make_dense(isa, input, mask.count());
+            let ty = elements.get(input, 0).ty();
+            let filler = match reduction.combiner {
+                Combiner::Builtin { op, .. } if op.finds_position() => {
+                    return rows.set_uniform(isa, out, op.identity(ty));
+                }
+                Combiner::Builtin { op, .. } => op.identity(ty).bits(),
+                Combiner::Custom(..) => 0,
+            };
+            with_scratch(|packed| {
+                // The input may be borrowed, and then has padding only for its own lanes.
+                let bytes = mask.count() * ty.width();
+                packed[..bytes].copy_from_slice(&elements.bytes(input)[..bytes]);
+                rows.write(out, |_, out| isa.spread(ty.width())(mask, packed, filler, out));
+            });
+        }
     }
 
     /// The fold of `len` elements of a row, from the one with this `index`.
@@ -115,10 +137,10 @@ impl Launch<'_> {
                     _ => carried(op, ScalarValue::from_bits(ty, bits)),
                 })
             }
-            Combiner::Custom(ref operator) => {
-                self.combine_tile(reduction, operator, elements, row, Span::Piece(index), len)
+            Combiner::Custom(_, ref work) => {
+                self.combine_tile(reduction, elements, row, Span::Piece(index), len)
                     .map_err(|failure| failure.error)?;
-                Ok(operator.work.iter().map(|&work| elements.get(work, 0)).collect())
+                Ok(work.iter().map(|&work| elements.get(work, 0)).collect())
             }
         }
     }
@@ -134,16 +156,20 @@ impl Launch<'_> {
     ) -> Result<(), Failure> {
         let (isa, len) = (self.cpu.isa, tile.len);
         scan.inputs.iter().for_each(|&input| frame.make_dense(isa, input, len));
+        if let Span::Subset(_) = tile.span {
+            scan.inputs.iter().zip(&scan.outs).for_each(|(&input, &out)| frame.copy(input, out, len));
+            return Ok(());
+        }
         let total = match (&scan.combiner, tile.span) {
             (Combiner::Builtin { rows: f, .. }, Span::Rows(tile)) => {
                 frame.write(scan.outs[0], |frame, out| f(tile, frame.bytes(scan.inputs[0]), out));
                 Partial::new()
             }
             (&Combiner::Builtin { op, .. }, _) => self.scan_piece(op, scan, frame, len, carry.first().copied()),
-            (Combiner::Custom(operator), _) => {
-                self.combine_tile(scan, operator, frame, rows, tile.span, len)?;
-                let total = operator.work.iter().map(|&work| frame.get(work, len - 1)).collect();
-                self.prepend(operator, carry, frame, rows, len, &scan.outs)?;
+            (Combiner::Custom(operator, work), _) => {
+                self.combine_tile(scan, frame, rows, tile.span, len)?;
+                let total = work.iter().map(|&work| frame.get(work, len - 1)).collect();
+                self.prepend((operator, work), carry, frame, rows, len, &scan.outs)?;
                 total
             }
         };

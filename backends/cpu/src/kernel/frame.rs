@@ -177,6 +177,12 @@ impl<'a> Frame<'a> {
         }
     }
 
+    /// Copies `len` lanes of a dense register to another.
+    pub fn copy(&mut self, from: Reg, to: Reg, len: usize) {
+        let bytes = len * self.width(from);
+        self.write(to, |frame, out| out[..bytes].copy_from_slice(&frame.bytes(from)[..bytes]));
+    }
+
     /// Gives a uniform register its own `len` lanes.
     #[inline]
     pub fn make_dense(&mut self, isa: Isa, reg: Reg, len: usize) {

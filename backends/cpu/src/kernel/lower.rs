@@ -4,13 +4,14 @@
 //! is first needed: the rows *import* it from the parent's elements, and the elements *expand* it from the rows.
 
 use super::code::{
-    Combiner, Extent, Folding, Instruction, Kernel, Nest, Operator, Outer, Reg, Registers, Regs, Shape, Stage, Step,
+    Combiner, Extent, Folding, Instruction, Iteration, Kernel, Nest, Operator, Outer, Reg, Registers, Regs, Shape,
+    Stage, Step,
 };
 use super::registers::Lifetimes;
 use flatwork_lifting::flat::{AxisId, Fold, Kind, Op, Program, ROOT, ValueId};
 use flatwork_lifting::plan;
 use flatwork_segmented::ScalarType;
-use flatwork_segmented::simd::{Isa, MAX_TILE};
+use flatwork_segmented::simd::{Isa, MAX_TILE, MapFn};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The share of the first-level cache that a nest's element registers may fill.
@@ -132,6 +133,7 @@ impl Lowering<'_> {
             Op::Binary(op) => isa.binary(op, ty(0)),
             Op::Cast(to) => isa.cast(ty(0), to),
             Op::Narrow(to) => isa.narrow(ty(0), to),
+            Op::Bits => copy(isa, ty(0)),
             Op::Select => isa.select(ty(1).width()),
             Op::Check(_) => isa.first_false(),
             Op::Bounds => isa.bounds(ty(0)),
@@ -193,6 +195,22 @@ impl Lowering<'_> {
                 let target = self.stores.binary_search(&id).expect("the kernel lists its stores");
                 self.emit(level, id, &[x], |_| Instruction::Store { x, target });
             }
+            Op::Print(label) => {
+                let regs: Regs = args.iter().map(|&arg| self.operand(level, arg)).collect();
+                self.emit(level, id, &regs, |_| Instruction::Print {
+                    label,
+                    wanted: regs[0],
+                    scalars: regs[1..].into(),
+                });
+            }
+            Op::Iterate => {
+                let inputs: Regs = value.fold_operands().0.iter().map(|&input| self.operand(level, input)).collect();
+                let body = self.operator(id, level);
+                let used: Regs = inputs.iter().copied().chain(body.captures()).collect();
+                self.emit(level, id, &used, |outs| {
+                    Instruction::Iterate(Box::new(Iteration { inputs, outs: outs.clone(), body }))
+                });
+            }
             Op::Fold(..) | Op::FoldWith(_) => {
                 let (mut scan, used) = self.folding(level, id);
                 self.emit(level, id, &used, |outs| {
@@ -219,28 +237,55 @@ impl Lowering<'_> {
             return (Folding { fold, inputs: inputs.clone(), outs, combiner: Combiner::Builtin { op, rows } }, inputs);
         }
         let Op::FoldWith(fold) = value.op else { unreachable!("{id} is not a fold") };
-        let (columns, results) = value.fold_operands();
+        let columns = value.fold_operands().0;
         let inputs: Regs = columns.iter().map(|&column| self.operand(level, column)).collect();
         let work: Regs = columns.iter().map(|&column| self.levels[level].lifetimes.add(flat[column].ty())).collect();
 
-        let pairs = self.push_level(value.args[1], self.levels[level].above, false);
-        let operands: Regs = columns
-            .iter()
-            .chain(columns)
-            .map(|&column| self.levels[pairs].lifetimes.add_preset(flat[column].ty()))
-            .collect();
+        let operator = self.operator(id, self.levels[level].above);
+        let used = inputs.iter().chain(&work).copied().collect();
+        (Folding { fold, inputs, outs, combiner: Combiner::Custom(operator, work) }, used)
+    }
+
+    /// The operator or the loop body of `id`, which finds outer values in the level `above`.
+    fn operator(&mut self, id: ValueId, above: usize) -> Operator {
+        let (flat, value) = (self.flat, &self.flat[id]);
+        let ((columns, results), is_loop) = (value.fold_operands(), value.op == Op::Iterate);
+        let level = self.push_level(value.args[1], above, false);
+        let sides = columns.iter().chain(if is_loop { &[] } else { columns });
+        let operands: Regs = sides.map(|&column| self.levels[level].lifetimes.add_preset(flat[column].ty())).collect();
         for step in flat.operator_of(id) {
             match flat[step].op {
-                Op::Operand(index) => self.alias(pairs, step, operands[index as usize]),
-                _ => self.compute(pairs, step),
+                Op::Operand(index) => self.alias(level, step, operands[index as usize]),
+                _ => self.compute(level, step),
             }
         }
-        let results: Regs = results.iter().map(|&result| self.operand(pairs, result)).collect();
-        let Level { mut lifetimes, steps, .. } = self.pop_level();
+        let mut results: Regs = results.iter().map(|&result| self.operand(level, result)).collect();
+        let Level { mut lifetimes, mut steps, .. } = self.pop_level();
+        if is_loop {
+            // The next state overwrites this one a column at a time, so none of it may be this one's own registers.
+            for result in results.iter_mut().filter(|result| operands.contains(result)) {
+                let (ty, from) = (lifetimes.ty(*result), *result);
+                *result = lifetimes.add(ty);
+                let copy = Instruction::Map {
+                    f: copy(self.isa, ty),
+                    args: [from].into_iter().collect(),
+                    out: Some(*result),
+                    value: id,
+                    details: Regs::new(),
+                };
+                steps.push(Step { instruction: copy, is_repeat: false });
+                lifetimes.advance([*result]);
+            }
+            for step in &mut steps {
+                if let Instruction::Expand { out, .. } = step.instruction {
+                    step.is_repeat = true;
+                    lifetimes.pin(out);
+                }
+            }
+            operands.iter().for_each(|&operand| lifetimes.pin(operand));
+        }
         lifetimes.advance(results.iter().copied());
-        let used = inputs.iter().chain(&work).copied().collect();
-        let operator = Operator { registers: lifetimes.allocate(), operands, steps, results, work };
-        (Folding { fold, inputs, outs, combiner: Combiner::Custom(operator) }, used)
+        Operator { registers: lifetimes.allocate(), operands, steps, results }
     }
 
     fn nest(&mut self, nest: &plan::Nest, parent: usize) -> Nest {
@@ -248,6 +293,7 @@ impl Lowering<'_> {
             plan::Extent::Uniform(extent) => Extent::Uniform(extent),
             plan::Extent::Described(descriptor) => Extent::Described(descriptor),
             plan::Extent::Computed(extent) => Extent::Computed(self.operand(parent, extent)),
+            plan::Extent::Subset(keep) => Extent::Subset(self.operand(parent, keep)),
         };
         let rows = self.push_level(self.levels[parent].axis, parent, true);
         let elements = self.push_level(nest.axis, rows, false);
@@ -261,10 +307,12 @@ impl Lowering<'_> {
         rows.lifetimes.advance(exports.iter().map(|&(from, _)| from));
         let mut inner = Vec::new();
         for step in stages.iter().flat_map(|stage| &stage.steps) {
-            if let Instruction::Nest(nest) = &step.instruction
-                && let shape = (Shape { extent: nest.extent, inner: nest.inner.clone() })
-                && !inner.contains(&shape)
-            {
+            let shape = match &step.instruction {
+                Instruction::Nest(nest) => Shape { extent: Some(nest.extent), inner: nest.inner.clone() },
+                Instruction::Iterate(_) => Shape { extent: None, inner: Vec::new() },
+                _ => continue,
+            };
+            if !inner.contains(&shape) {
                 inner.push(shape);
             }
         }
@@ -276,7 +324,7 @@ impl Lowering<'_> {
         let had_results = planned.results.iter().all(|result| self.levels[level].values.contains_key(result));
         let seen = self.seen.len();
         let nest = self.nest(planned, level);
-        let extent = if let Extent::Computed(reg) = nest.extent { Some(reg) } else { None };
+        let extent = if let Extent::Computed(reg) | Extent::Subset(reg) = nest.extent { Some(reg) } else { None };
         let touched =
             nest.imports.iter().map(|&(from, _)| from).chain(nest.exports.iter().map(|&(_, to)| to)).chain(extent);
         self.levels[level].lifetimes.advance(touched);
@@ -311,14 +359,27 @@ impl Lowering<'_> {
 }
 
 impl Folding {
-    /// The registers of the rows that its operator reads.
+    fn captures(&self) -> impl Iterator<Item = Reg> {
+        (if let Combiner::Custom(operator, _) = &self.combiner { Some(operator) } else { None })
+            .into_iter()
+            .flat_map(Operator::captures)
+    }
+}
+
+impl Operator {
+    /// The registers that it reads of the level above.
     pub(super) fn captures(&self) -> impl Iterator<Item = Reg> {
-        let steps = if let Combiner::Custom(operator) = &self.combiner { &operator.steps[..] } else { &[] };
-        steps.iter().filter_map(|step| match step.instruction {
+        self.steps.iter().filter_map(|step| match step.instruction {
             Instruction::Expand { from: Outer::Row(reg), .. } => Some(reg),
             _ => None,
         })
     }
+}
+
+/// Copies lanes of `ty`, bit for bit.
+fn copy(isa: Isa, ty: ScalarType) -> MapFn {
+    let unsigned = [ScalarType::U8, ScalarType::U32, ScalarType::U64][ty.width() / 4];
+    isa.narrow(unsigned, unsigned)
 }
 
 /// The largest tile whose registers stay in the first-level cache. Loads and root values take none of it.

@@ -12,6 +12,7 @@ mod code;
 mod cuts;
 mod fold;
 mod frame;
+mod iterate;
 mod lower;
 mod nest;
 mod operator;
@@ -25,7 +26,7 @@ use crate::{Cpu, host::Datum};
 use code::Extent;
 use flatwork_lifting::Table;
 use flatwork_lifting::flat::{Program, ValueId};
-use flatwork_segmented::simd::RowTile;
+use flatwork_segmented::simd::{Mask, RowTile};
 use flatwork_segmented::{Buffer, Error, Result, ScalarValue};
 use frame::Frame;
 use smallvec::SmallVec;
@@ -59,8 +60,10 @@ enum Span<'a> {
     Rows(&'a RowTile),
     /// They are elements of one row, from this index on.
     Piece(usize),
-    /// They are pairs for an operator, each from the row with this number.
-    Pairs(&'a [u32]),
+    /// They are the elements of rows that have one or none.
+    Subset(&'a Mask),
+    /// They are the pairs of an operator or the states of a loop, each from the row with this number.
+    Picked(&'a [u32]),
 }
 
 /// An error, and the lane of the tile that met it.

@@ -28,6 +28,14 @@ struct Cursor<'n, 'a> {
 impl<'a> Launch<'a> {
     /// Runs `nest` on the rows that are the lanes of `tile`.
     pub(super) fn nest(&self, nest: &'a Nest, parent: &mut Frame<'a>, tile: Tile) -> Result<(), Failure> {
+        if let Some((mask, position)) = self.subset(nest.extent, parent, tile) {
+            return self.kept_rows(
+                nest,
+                parent,
+                tile.len,
+                Tile { len: mask.count(), position, span: Span::Subset(&mask) },
+            );
+        }
         let mut offsets = Vec::new();
         let boundaries =
             self.boundaries(nest.extent, parent, tile, &mut offsets).map_err(|error| Failure { lane: 0, error })?;
@@ -91,33 +99,59 @@ impl<'a> Launch<'a> {
         Failure { error: alone.map_or(failure.error, |alone| alone.error), ..failure }
     }
 
-    fn import(&self, cursor: &mut Cursor, first: usize) {
-        for &(from, to) in &cursor.nest.imports {
-            let Lanes { bytes, uniform } = cursor.parent.lanes(from);
-            let skipped = if uniform { 0 } else { first * cursor.parent.width(from) };
-            cursor.rows.borrow(to, Lanes { bytes: &bytes[skipped..], uniform });
+    /// Runs `nest` on `count` rows that have one element or none, all at once.
+    fn kept_rows(&self, nest: &'a Nest, parent: &mut Frame, count: usize, tile: Tile) -> Result<(), Failure> {
+        let mut homes: SmallVec<[_; 2]> = nest.exports.iter().map(|&(_, to)| parent.take(to)).collect();
+        let mut rows = Frame::new(&nest.rows);
+        import(nest, parent, &mut rows, 0);
+        let outcome = self.stages(nest, &mut rows, &mut Frame::new(&nest.elements), count, tile);
+        for (&(from, _), home) in nest.exports.iter().zip(&mut homes).filter(|_| outcome.is_ok()) {
+            rows.make_dense(self.cpu.isa, from, count);
+            let bytes = count * rows.width(from);
+            home.bytes_mut()[..bytes].copy_from_slice(&rows.bytes(from)[..bytes]);
         }
+        drop(rows);
+        nest.exports.iter().zip(homes).for_each(|(&(_, to), home)| parent.put(to, home));
+        outcome
     }
 
     fn whole_rows(&self, cursor: &mut Cursor<'_, 'a>, first: usize) -> Result<(), Failure> {
-        self.import(cursor, first);
-        let Cursor { nest, rows, elements, .. } = cursor;
-        let (count, offsets) = (cursor.tile.rows(), cursor.tile.offsets());
+        import(cursor.nest, cursor.parent, &mut cursor.rows, first);
         let tile = Tile {
             len: cursor.tile.elements(),
             position: cursor.boundaries.start(first),
             span: Span::Rows(cursor.tile),
         };
-        let in_row = |Failure { lane, error }| {
-            let row = offsets.partition_point(|&offset| offset as usize <= lane) - 1;
-            Failure { lane: row, error: error.inside(lane - offsets[row] as usize) }
+        self.stages(cursor.nest, &mut cursor.rows, &mut cursor.elements, cursor.tile.rows(), tile)
+    }
+
+    /// Runs every stage on `count` rows, all of whose elements are in `tile`.
+    fn stages(
+        &self,
+        nest: &'a Nest,
+        rows: &mut Frame,
+        elements: &mut Frame<'a>,
+        count: usize,
+        tile: Tile,
+    ) -> Result<(), Failure> {
+        let in_row = |Failure { lane, error }| match tile.span {
+            Span::Rows(rows) => {
+                let row = rows.offsets().partition_point(|&offset| offset as usize <= lane) - 1;
+                Failure { lane: row, error: error.inside(lane - rows.offsets()[row] as usize) }
+            }
+            Span::Subset(mask) => Failure { lane: mask.kept().nth(lane).unwrap_or(0), error: error.inside(0) },
+            _ => unreachable!("the tile holds whole rows"),
         };
         for stage in &nest.stages {
             for step in stage.steps.iter().filter(|step| !step.is_repeat && tile.len > 0) {
                 self.step(&step.instruction, elements, rows, tile, &mut Partial::new()).map_err(in_row)?;
             }
             for reduction in &stage.reductions {
-                self.reduce_rows(reduction, elements, rows, cursor.tile).map_err(in_row)?;
+                match tile.span {
+                    Span::Rows(tile) => self.reduce_rows(reduction, elements, rows, tile).map_err(in_row)?,
+                    Span::Subset(mask) => self.reduce_subset(reduction, elements, rows, mask),
+                    _ => unreachable!("the tile holds whole rows"),
+                }
             }
             self.row_steps(&stage.then, rows, count)?;
         }
@@ -126,7 +160,7 @@ impl<'a> Launch<'a> {
     }
 
     fn one_row(&self, cursor: &mut Cursor<'_, 'a>, row: usize) -> Result<(), Failure> {
-        self.import(cursor, row);
+        import(cursor.nest, cursor.parent, &mut cursor.rows, row);
         let (position, len) = (cursor.boundaries.start(row), cursor.boundaries.len(row..row + 1));
         for stage in &cursor.nest.stages {
             let reduced = self
@@ -236,6 +270,15 @@ impl<'a> Launch<'a> {
         }
         self.count(range.len());
         Ok(partials)
+    }
+}
+
+/// Shows `rows` the parent's registers that they use, from the lane `first` on.
+fn import<'n>(nest: &Nest, parent: &'n Frame, rows: &mut Frame<'n>, first: usize) {
+    for &(from, to) in &nest.imports {
+        let Lanes { bytes, uniform } = parent.lanes(from);
+        let skipped = if uniform { 0 } else { first * parent.width(from) };
+        rows.borrow(to, Lanes { bytes: &bytes[skipped..], uniform });
     }
 }
 

@@ -3,7 +3,7 @@
 //! A reduction is a tree that leaves each row's result in its first lane, and a scan is Brent and Kung's two sweeps.
 //! Each level of either is one tile of pairs `(lane - distance, lane)`, from all the rows at once.
 
-use super::code::{Folding, Operator, Reg};
+use super::code::{Combiner, Folding, Operator, Reg};
 use super::fold::Partial;
 use super::frame::with_scratch;
 use super::{Failure, Frame, Launch, Span, Tile};
@@ -14,6 +14,7 @@ use flatwork_segmented::{Result, ScalarType, ScalarValue};
 /// The columns of one tile, while they are combined.
 struct Tree<'t, 'f, 'r> {
     operator: &'t Operator,
+    work: &'t [Reg],
     columns: &'t mut Frame<'f>,
     rows: &'t Frame<'r>,
     pairs: Frame<'t>,
@@ -26,15 +27,16 @@ impl Launch<'_> {
     pub(super) fn combine_tile(
         &self,
         folding: &Folding,
-        operator: &Operator,
         columns: &mut Frame,
         rows: &Frame,
         span: Span,
         len: usize,
     ) -> Result<(), Failure> {
-        for (&input, &work) in folding.inputs.iter().zip(&operator.work) {
-            let bytes = len * columns.width(input);
-            columns.write(work, |columns, out| out[..bytes].copy_from_slice(&columns.bytes(input)[..bytes]));
+        let Combiner::Custom(operator, work) = &folding.combiner else {
+            unreachable!("built-in folds have primitives")
+        };
+        for (&input, &work) in folding.inputs.iter().zip(work) {
+            columns.copy(input, work, len);
         }
         let (mut indices, mut owners): (Vec<u32>, _) = ((0..len as u32).collect(), Vec::new());
         if let Span::Rows(tile) = span {
@@ -45,11 +47,11 @@ impl Launch<'_> {
                     .zip(bytemuck::cast_slice::<_, u64>(wide))
                     .for_each(|(index, &wide)| *index = wide as u32);
             });
-            if folding.captures().next().is_some() {
+            if operator.captures().next().is_some() {
                 tile.offsets()[1..].iter().zip(0..).for_each(|(&end, row)| owners.resize(end as usize, row));
             }
         }
-        let mut tree = Tree { operator, columns, rows, pairs: Frame::new(&operator.registers), owners };
+        let mut tree = Tree { operator, work, columns, rows, pairs: Frame::new(&operator.registers), owners };
         let index = |lane: u32| indices[lane as usize];
 
         let (mut lanes, mut distance) = ((0..len as u32).collect::<Vec<_>>(), 1);
@@ -94,8 +96,7 @@ impl Launch<'_> {
         }
         right.resize(padded(count), distance);
         let left: Vec<_> = right.iter().map(|lane| lane - distance).collect();
-        let sources =
-            [&left, &right].into_iter().flat_map(|lanes| operator.work.iter().map(move |&work| (work, lanes)));
+        let sources = [&left, &right].into_iter().flat_map(|lanes| tree.work.iter().map(move |&work| (work, lanes)));
         for ((work, lanes), &operand) in sources.zip(&operator.operands) {
             let gather = isa.gather(tree.columns.width(work), ScalarType::U32);
             tree.pairs
@@ -106,18 +107,14 @@ impl Launch<'_> {
         } else {
             right.iter().map(|&lane| tree.owners[lane as usize]).collect()
         };
-        let span = if owners.is_empty() { Span::Piece(0) } else { Span::Pairs(&owners) };
+        let span = if owners.is_empty() { Span::Piece(0) } else { Span::Picked(&owners) };
         self.apply(operator, &mut tree.pairs, tree.rows, Tile { len: count, position: 0, span })
             .map_err(|Failure { lane, error }| Failure { lane: right[lane] as usize, error })?;
 
         let lanes = &(if into_left { left } else { right })[..count];
-        for (&result, &work) in operator.results.iter().zip(&operator.work) {
+        for (&result, &work) in operator.results.iter().zip(tree.work) {
             let (results, width) = (tree.pairs.bytes(result), tree.pairs.width(result));
-            tree.columns.write(work, |_, out| match width {
-                1 => scatter::<u8>(results, lanes, out),
-                4 => scatter::<u32>(results, lanes, out),
-                _ => scatter::<u64>(results, lanes, out),
-            });
+            tree.columns.write(work, |_, out| scatter(width, results, lanes.iter().copied().enumerate(), out));
         }
         Ok(())
     }
@@ -149,7 +146,7 @@ impl Launch<'_> {
     /// Writes each lane of the work registers to `outs`, combined with `carry` on its left if there is one.
     pub(super) fn prepend(
         &self,
-        operator: &Operator,
+        (operator, work): (&Operator, &[Reg]),
         carry: &[ScalarValue],
         frame: &mut Frame,
         row: &Frame,
@@ -158,14 +155,14 @@ impl Launch<'_> {
     ) -> Result<(), Failure> {
         let copy = |from: &[u8], width: usize, out: &mut [u8]| out[..len * width].copy_from_slice(&from[..len * width]);
         if carry.is_empty() {
-            for (&work, &out) in operator.work.iter().zip(outs) {
-                frame.write(out, |frame, out| copy(frame.bytes(work), frame.width(work), out));
+            for (&work, &out) in work.iter().zip(outs) {
+                frame.copy(work, out, len);
             }
             return Ok(());
         }
         let (mut pairs, (left, right)) = (Frame::new(&operator.registers), operator.operands.split_at(carry.len()));
         left.iter().zip(carry).for_each(|(&operand, &x)| pairs.set_uniform(self.cpu.isa, operand, x));
-        for (&operand, &work) in right.iter().zip(&operator.work) {
+        for (&operand, &work) in right.iter().zip(work) {
             pairs.write(operand, |_, out| copy(frame.bytes(work), frame.width(work), out));
         }
         self.apply(operator, &mut pairs, row, Tile { len, position: 0, span: Span::Piece(0) })?;
@@ -201,7 +198,15 @@ fn split_off(lanes: &mut Vec<u32>, test: impl Fn(u32) -> bool) -> Vec<u32> {
     passed
 }
 
-fn scatter<T: bytemuck::Pod>(values: &[u8], lanes: &[u32], out: &mut [u8]) {
-    let (values, out): (&[T], &mut [T]) = (bytemuck::cast_slice(values), bytemuck::cast_slice_mut(out));
-    lanes.iter().zip(values).for_each(|(&lane, &value)| out[lane as usize] = value);
+/// Moves lanes of `width` bytes, each from its number in `lanes` to its number in `out`.
+pub(super) fn scatter(width: usize, lanes: &[u8], moves: impl Iterator<Item = (usize, u32)>, out: &mut [u8]) {
+    fn of<const WIDTH: usize>(lanes: &[u8], moves: impl Iterator<Item = (usize, u32)>, out: &mut [u8]) {
+        let (lanes, out) = (lanes.as_chunks::<WIDTH>().0, out.as_chunks_mut().0);
+        moves.for_each(|(from, to)| out[to as usize] = lanes[from]);
+    }
+    match width {
+        1 => of::<1>(lanes, moves, out),
+        4 => of::<4>(lanes, moves, out),
+        _ => of::<8>(lanes, moves, out),
+    }
 }

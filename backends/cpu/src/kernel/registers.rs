@@ -32,13 +32,22 @@ impl Lifetimes {
         reg
     }
 
+    /// Gives a register memory of its own throughout.
+    pub fn pin(&mut self, reg: Reg) {
+        let lifetime = &mut self.registers[reg.0 as usize];
+        (lifetime.first, lifetime.last) = (0, u32::MAX);
+    }
+
     pub fn ty(&self, reg: Reg) -> ScalarType {
         self.registers[reg.0 as usize].ty
     }
 
     /// Ends an instruction, which reads or writes `regs`.
     pub fn advance(&mut self, regs: impl IntoIterator<Item = Reg>) {
-        regs.into_iter().for_each(|reg| self.registers[reg.0 as usize].last = self.now);
+        for reg in regs {
+            let last = &mut self.registers[reg.0 as usize].last;
+            *last = self.now.max(*last);
+        }
         self.now += 1;
     }
 

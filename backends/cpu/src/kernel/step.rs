@@ -6,8 +6,9 @@ use super::frame::{copy_or_zero, with_scratch};
 use super::{Failure, Frame, Launch, Span, Tile};
 use crate::host::Descriptor;
 use flatwork_lifting::flat::ValueId;
+use flatwork_lifting::nested::evaluate::print;
 use flatwork_segmented::simd::{Lanes, RowTile};
-use flatwork_segmented::{Buffer, ScalarType};
+use flatwork_segmented::{Buffer, ScalarType, ScalarValue};
 use smallvec::SmallVec;
 
 /// Runs of this many elements on average are copied row by row, and shorter ones are gathered.
@@ -28,8 +29,9 @@ impl<'a> Launch<'a> {
         match *instruction {
             Instruction::Index { out } => frame.write(out, |_, out| match tile.span {
                 Span::Rows(rows) => isa.index_in_row()(rows, out),
+                Span::Subset(_) => isa.fill(8)(tile.len, 0, out),
                 Span::Piece(index) => isa.iota()(tile.len, index as u64, out),
-                Span::Pairs(_) => unreachable!("pairs have no index"),
+                Span::Picked(_) => unreachable!("inline axes have no index"),
             }),
             Instruction::Position { out } => frame.write(out, |_, out| isa.iota()(tile.len, tile.position as u64, out)),
             Instruction::Load { buffer, out } => frame.load(out, self.data[buffer].buffer(), tile.position, tile.len),
@@ -76,7 +78,8 @@ impl<'a> Launch<'a> {
                 let (Lanes { bytes, uniform }, width) = (rows.lanes(from), rows.width(from));
                 match tile.span {
                     Span::Rows(tile) if !uniform => frame.write(out, |_, out| isa.expand(width)(tile, bytes, out)),
-                    Span::Pairs(owners) if !uniform => {
+                    Span::Subset(mask) if !uniform => frame.write(out, |_, out| isa.compress(width)(mask, bytes, out)),
+                    Span::Picked(owners) if !uniform => {
                         frame.write(out, |_, out| {
                             isa.gather(width, ScalarType::U32)(tile.len, bytemuck::cast_slice(owners), bytes, out)
                         });
@@ -92,6 +95,12 @@ impl<'a> Launch<'a> {
                 frame.write(out, |frame, out| {
                     f(tile.len, frame.bytes(indices), self.data[buffer].buffer().bytes(), out)
                 });
+            }
+            Instruction::Iterate(ref iteration) => return self.iterate(iteration, frame, tile.len),
+            Instruction::Print { label, wanted, ref scalars } => {
+                for lane in (0..tile.len).filter(|&lane| frame.get(wanted, lane).get()) {
+                    print(label, scalars.iter().map(|&scalar| frame.get(scalar, lane)));
+                }
             }
             _ => unreachable!("only elements have neighbours"),
         }
@@ -138,6 +147,13 @@ impl<'a> Launch<'a> {
             (Outer::Row(start), Span::Rows(tile)) if !rows.lanes(start).uniform => {
                 (0, bytemuck::cast_slice(&rows.bytes(start)[..8 * tile.rows()]))
             }
+            (Outer::Row(start), Span::Subset(mask)) if !rows.lanes(start).uniform => {
+                return with_scratch(|positions| {
+                    self.cpu.isa.compress(8)(mask, rows.bytes(start), positions);
+                    let gather = self.cpu.isa.gather(buffer.ty().width(), ScalarType::U64);
+                    frame.write(out, |_, out| gather(tile.len, positions, buffer.bytes(), out));
+                });
+            }
             (Outer::Row(start), _) => (rows.get(start, 0).bits() as usize, &[]),
         };
         match tile.span {
@@ -145,8 +161,13 @@ impl<'a> Launch<'a> {
                 self.read_runs(buffer, std::iter::repeat(shared), rows, out, frame)
             }
             Span::Rows(rows) => self.read_runs(buffer, per_row.iter().copied(), rows, out, frame),
+            Span::Subset(_) => {
+                let scalar =
+                    if shared < buffer.len() { buffer.get(shared) } else { ScalarValue::from_bits(buffer.ty(), 0) };
+                frame.set_uniform(self.cpu.isa, out, scalar);
+            }
             Span::Piece(index) => self.read_from(buffer, shared.wrapping_add(index), tile.len, out, frame),
-            Span::Pairs(_) => unreachable!("pairs have no index"),
+            Span::Picked(_) => unreachable!("inline axes have no index"),
         }
     }
 

@@ -122,7 +122,7 @@ impl<'p, 'a> Interpreter<'p, 'a> {
             Op::Print(label) => {
                 if self.on_failure == OnFailure::Stop {
                     let shown = (1..node.args.len()).filter_map(|index| arg(index).scalar());
-                    eprintln!("{label}: {}", shown.map(|x| x.to_string()).collect::<Vec<_>>().join(", "));
+                    evaluate::print(label, shown);
                 }
                 Ok(arg(0).clone())
             }

@@ -1,0 +1,97 @@
+//! Branches, loops and calls.
+
+use super::columns::assemble;
+use super::{Datum, Host};
+use flatwork_lifting::flat::{BlockId, ValueId};
+use flatwork_lifting::nested::MAX_RECURSION;
+use flatwork_segmented::{Column, Error, ErrorKind, Result};
+
+impl<'a> Host<'a> {
+    /// Runs an inner block on `args`, and lets go of all that it made but its results.
+    pub(super) fn enter(&mut self, block: BlockId, args: Vec<Datum<'a>>) -> Result<Vec<Datum<'a>>> {
+        let planned = &self.code.plan.flat.blocks[block];
+        planned.params.iter().zip(args).for_each(|(&id, datum)| self.data[id] = datum);
+        self.block(block)?;
+        let results = self.cloned(&planned.results);
+        self.leave(block);
+        Ok(results)
+    }
+
+    fn leave(&mut self, block: BlockId) {
+        self.code.holders[block].iter().for_each(|&id| self.free(id));
+    }
+
+    fn cloned(&self, ids: &[ValueId]) -> Vec<Datum<'a>> {
+        ids.iter().map(|&id| self.data[id].clone()).collect()
+    }
+
+    pub(super) fn repeat(&mut self, once: BlockId, round: BlockId, args: &[ValueId]) -> Result<Vec<Datum<'a>>> {
+        let (gives, mut given) = (&self.code.plan.flat.blocks[round].gives, Vec::new());
+        let mut state = self.cloned(args);
+        if state[0].scalar().get() {
+            self.block(once)?;
+        }
+        while state.remove(0).scalar().get() {
+            state = self.enter(round, state)?;
+            if let Some(shape) = gives {
+                given.extend(Some(assemble(shape, &mut state.drain(args.len()..))?).filter(|piece| !piece.is_empty()));
+            }
+        }
+        self.leave(once);
+        if let Some(shape) = gives {
+            state.extend(self.join(shape, &given)?);
+            self.memory.release_columns(given);
+        }
+        Ok(state)
+    }
+
+    pub(super) fn fix(&mut self, id: ValueId, once: BlockId, function: BlockId) -> Result<Vec<Datum<'a>>> {
+        let arguments = self.cloned(&self.code.plan.flat[id].args);
+        if arguments[0].size() > 0 {
+            self.block(once)?;
+        }
+        let results = self.call(id, function, arguments)?;
+        self.leave(once);
+        Ok(results)
+    }
+
+    /// Makes `calls` as one. The callee has the same values as the caller, which meanwhile holds those that it has `kept`.
+    pub(super) fn recurse(&mut self, function: BlockId, calls: &[ValueId], kept: &[ValueId]) -> Result<()> {
+        let flat = &self.code.plan.flat;
+        let (Some(takes), Some(gives)) = (&flat.blocks[function].takes, &flat.blocks[function].gives) else {
+            unreachable!("a function takes and gives arrays")
+        };
+        let pieces = calls.iter().map(|&call| assemble(takes, &mut self.cloned(&flat[call].args).into_iter()));
+        let pieces = pieces.collect::<Result<Vec<_>>>()?;
+        let (lengths, arguments): (Vec<_>, _) = (pieces.iter().map(Column::len).collect(), self.join(takes, &pieces)?);
+        self.memory.release_columns(pieces);
+
+        let held: Vec<_> = kept.iter().map(|&id| std::mem::take(&mut self.data[id])).collect();
+        self.leave(function);
+        let results = self.call(calls[0], function, arguments)?;
+        kept.iter().zip(held).for_each(|(&id, datum)| self.data[id] = datum);
+
+        let (results, mut start) = (assemble(gives, &mut results.into_iter())?, 0);
+        for (&call, len) in calls.iter().zip(lengths) {
+            self.data[call] = Datum::Several(self.join(gives, &[results.slice(start..start + len)])?);
+            start += len;
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, id: ValueId, function: BlockId, arguments: Vec<Datum<'a>>) -> Result<Vec<Datum<'a>>> {
+        let flat = &self.code.plan.flat;
+        if arguments[0].size() == 0 {
+            return self.join(flat.blocks[function].gives.as_ref().expect("a function gives an array"), &[]);
+        }
+        if self.depth == MAX_RECURSION {
+            let message = format!("recursion goes more than {MAX_RECURSION} calls deep");
+            return Err(Error::new(ErrorKind::Limit, message).at(flat[id].site));
+        }
+        self.depth += 1;
+        // The stack grows on the heap, with room at every level for the kernels that it runs.
+        let results = stacker::maybe_grow(1 << 20, 16 << 20, || self.enter(function, arguments));
+        self.depth -= 1;
+        results
+    }
+}

@@ -1,0 +1,151 @@
+//! Subsets of a tile's lanes, and the moves between the tile and the lanes that are kept.
+
+use super::isa::Target;
+use super::vector::{Vector, lanes, lanes_mut, vectors};
+use super::{BLOCK, Isa, MAX_TILE};
+use fearless_simd::prelude::*;
+
+/// Which lanes of a tile are kept.
+#[derive(Clone, Debug)]
+pub struct Mask {
+    /// Those past the tile's lanes are zero.
+    words: [u64; MAX_TILE / BLOCK],
+    len: usize,
+    count: usize,
+}
+
+impl Mask {
+    /// The lanes, of `n`, that are true in a padded tile of `bool`.
+    pub fn from_bools(isa: Isa, n: usize, bools: &[u8]) -> Self {
+        with_target!(isa, S => {
+            let blocks = lanes::<u8>(bools, n).as_chunks::<BLOCK>().0;
+            vectorized!(S, simd => Self::from_fn(n, #[inline(always)] |block| {
+                let mut word = 0;
+                for at in vectors::<S, <S as Simd>::u8s>() {
+                    word |= <S as Simd>::u8s::load(simd, &blocks[block], at).simd_ne(0).to_bitmask() << at;
+                }
+                word
+            }))
+        })
+    }
+
+    /// The `n` bits of `words` from the bit `first`. Those past the end are not set.
+    pub fn from_bits(isa: Isa, n: usize, words: &[u64], first: usize) -> Self {
+        let word = |index: usize| u128::from(words.get(first / BLOCK + index).copied().unwrap_or(0));
+        with_target!(isa, S => vectorized!(S, _ => Self::from_fn(n, #[inline(always)] |block| {
+            ((word(block) | word(block + 1) << BLOCK) >> (first % BLOCK)) as u64
+        })))
+    }
+
+    #[inline(always)]
+    fn from_fn(n: usize, word: impl Fn(usize) -> u64) -> Self {
+        let mut mask = Self { words: [0; _], len: n, count: 0 };
+        for (block, out) in mask.words[..n.div_ceil(BLOCK)].iter_mut().enumerate() {
+            *out = word(block) & u64::MAX >> ((block + 1) * BLOCK).saturating_sub(n);
+            mask.count += out.count_ones() as usize;
+        }
+        mask
+    }
+
+    /// A bit for each lane of the tile.
+    #[inline]
+    pub fn words(&self) -> &[u64] {
+        &self.words[..self.len.div_ceil(BLOCK)]
+    }
+
+    /// The number of lanes that are kept.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The numbers of the lanes that are kept, in order.
+    pub fn kept(&self) -> impl Iterator<Item = usize> {
+        self.lanes_unlike(0)
+    }
+
+    /// The numbers of the other lanes, in order.
+    pub fn dropped(&self) -> impl Iterator<Item = usize> {
+        self.lanes_unlike(u64::MAX)
+    }
+
+    #[inline]
+    fn lanes_unlike(&self, flip: u64) -> impl Iterator<Item = usize> {
+        let lanes = move |(block, &word): (usize, &u64)| {
+            let rests = std::iter::successors(Some(word ^ flip), |rest| Some(rest & rest.wrapping_sub(1)));
+            rests.take_while(|&rest| rest != 0).map(move |rest| block * BLOCK + rest.trailing_zeros() as usize)
+        };
+        self.words().iter().enumerate().flat_map(lanes).take_while(|&lane| lane < self.len)
+    }
+}
+
+impl Isa {
+    /// Moves the kept lanes, of `width` bytes, to the front of `out`, which has room for the whole tile.
+    pub fn compress(self, width: usize) -> fn(&Mask, x: &[u8], out: &mut [u8]) {
+        with_target!(self, S => match width {
+            1 => compress_bytes,
+            4 => compress::<S, <S as Simd>::u32s>,
+            8 => compress::<S, <S as Simd>::u64s>,
+            _ => panic!("no scalar has {width} bytes"),
+        })
+    }
+
+    /// The reverse of [`compress`](Self::compress). The lanes that are not kept get the low bytes of `filler`.
+    pub fn spread(self, width: usize) -> fn(&Mask, packed: &[u8], filler: u64, out: &mut [u8]) {
+        with_target!(self, S => match width {
+            1 => spread_bytes,
+            4 => spread::<S, <S as Simd>::u32s>,
+            8 => spread::<S, <S as Simd>::u64s>,
+            _ => panic!("no scalar has {width} bytes"),
+        })
+    }
+}
+
+fn compress<S: Target, V: Vector<S>>(mask: &Mask, x: &[u8], out: &mut [u8]) {
+    let (x, out) = (lanes(x, mask.len).as_chunks::<BLOCK>().0, lanes_mut(out, mask.len));
+    vectorized!(S, simd => {
+        let mut count = 0;
+        for (x, word) in x.iter().zip(mask.words()) {
+            for at in vectors::<S, V>() {
+                let keep = V::bits(word, at);
+                V::load(simd, x, at).squeeze(keep).store(out, count);
+                count += keep.count_ones() as usize;
+            }
+        }
+    });
+}
+
+fn spread<S: Target, V: Vector<S>>(mask: &Mask, packed: &[u8], filler: u64, out: &mut [u8]) {
+    let (packed, out) = (lanes(packed, mask.len), lanes_mut(out, mask.len).as_chunks_mut::<BLOCK>().0);
+    vectorized!(S, simd => {
+        let mut count = 0;
+        for (out, word) in out.iter_mut().zip(mask.words()) {
+            for at in vectors::<S, V>() {
+                let keep = V::bits(word, at);
+                V::blend(word, at, V::load(simd, packed, count).stretch(keep), V::repeat(simd, filler)).store(out, at);
+                count += keep.count_ones() as usize;
+            }
+        }
+    });
+}
+
+fn compress_bytes(mask: &Mask, x: &[u8], out: &mut [u8]) {
+    let mut count = 0;
+    for (x, word) in x[..mask.len].chunks(BLOCK).zip(mask.words()) {
+        for (lane, &byte) in x.iter().enumerate() {
+            out[count] = byte;
+            count += (word >> lane & 1) as usize;
+        }
+    }
+}
+
+fn spread_bytes(mask: &Mask, packed: &[u8], filler: u64, out: &mut [u8]) {
+    let mut count = 0;
+    for (out, word) in out[..mask.len].chunks_mut(BLOCK).zip(mask.words()) {
+        for (lane, out) in out.iter_mut().enumerate() {
+            let keep = word >> lane & 1;
+            *out = std::hint::select_unpredictable(keep == 1, packed[count], filler as u8);
+            count += keep as usize;
+        }
+    }
+}
