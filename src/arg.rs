@@ -59,7 +59,7 @@ macro_rules! arg_tuple {
 for_each_tuple!(arg_tuple);
 
 /// Zero, `false`, an empty array, or a tuple of those.
-fn blank(ty: &Type) -> Value<'static> {
+pub(crate) fn blank(ty: &Type) -> Value<'static> {
     match ty {
         Type::Scalar(ty) => Value::Scalar(ScalarValue::from_bits(*ty, 0)),
         Type::Tuple(fields) => Value::Tuple(fields.iter().map(blank).collect()),

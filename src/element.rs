@@ -9,13 +9,14 @@
 //! 4. The type of every closure parameter follows from the receiver or from an argument that is not a closure.
 
 use crate::recording::Node;
-use crate::{Arg, Int, Num, Scalar};
+use crate::{Arg, Int, Num, Output, Scalar};
 use flatwork_segmented::{Stored, for_each_tuple};
 use std::marker::PhantomData;
 
-/// A type that arrays hold and programs compute with: unit, a scalar, or a tuple, `Option` or `Vec` of elements.
-#[diagnostic::on_unimplemented(note = "use a scalar, or a tuple, `Vec` or `Option` of elements")]
-pub trait Element: Stored<Host: Arg<Element = Self>> {
+/// A type that arrays hold and programs compute with: unit, a scalar, a tuple, `Option` or `Vec` of elements, or a
+/// struct or enum with [`#[derive(Element)]`](macro@crate::Element).
+#[diagnostic::on_unimplemented(note = "use a scalar, tuple, `Vec` or `Option`, or add `#[derive(Element)]`")]
+pub trait Element: Stored<Host: Arg<Element = Self>> + Arg<Element = Self> + Output {
     /// Its handle inside a program.
     type Staged: Staged<Element = Self>;
 }
@@ -46,9 +47,12 @@ pub type Of<T> = <T as Element>::Staged;
 pub type HostOf<T> = <T as Stored>::Host;
 
 /// Scalars, and tuples of them in lexicographic order.
+///
+/// A derived type whose fields are all `Ordered` may implement it too, and then has the order that
+/// `#[derive(PartialOrd)]` gives it when no discriminant is written out.
 pub trait Ordered: Element {}
 
-/// Arrays and tuples, nested to any depth, of one number type.
+/// Arrays, tuples and structs, nested to any depth, of one number type.
 pub trait Numeric: Element {
     /// That number type.
     type Scalar: Num;
@@ -58,7 +62,7 @@ pub trait Numeric: Element {
 #[diagnostic::on_unimplemented(message = "an index or a size must be an integer, not `{Self}`")]
 pub trait Index: IntoStaged {}
 
-/// A staged scalar.
+/// A staged scalar or enum.
 pub struct Exp<T>(Node, PhantomData<fn() -> T>);
 
 /// A staged `Vec<T>`.

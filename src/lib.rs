@@ -43,6 +43,8 @@ mod element;
 pub mod io;
 mod plan;
 mod program;
+#[doc(hidden)]
+pub mod raw;
 mod recording;
 mod staged;
 
@@ -51,6 +53,7 @@ pub use backend::{Backend, Reference};
 pub use classes::{Bits, Float, Int, Num, Scalar};
 pub use element::{Arr, Element, Exp, HostOf, Index, IntoStaged, Numeric, Of, Opt, Ordered, Staged};
 pub use flatwork_cpu::{Cost, Cpu};
+pub use flatwork_derive::Element;
 pub use flatwork_segmented::simd::Isa;
 pub use flatwork_segmented::{Error, ErrorKind, Output, PArray, PView, Result, Stored};
 pub use plan::Plan;

@@ -106,6 +106,10 @@ impl Node {
         stage_at(None, |s| s.tuple(&s.resolve_all(fields)))
     }
 
+    pub(crate) fn variant(sum: &Type, tag: usize, fields: Self) -> Self {
+        stage_at(None, |s| s.variant(sum, tag, s.resolve(fields)))
+    }
+
     pub(crate) fn field(self, index: usize) -> Self {
         stage_at(None, |s| s.field(s.resolve(self), index))
     }
@@ -131,7 +135,7 @@ impl Stage {
         self.set_site(self.site);
     }
 
-    fn node(&self, id: NodeId) -> Node {
+    pub(crate) fn node(&self, id: NodeId) -> Node {
         Node { recording: self.recording.id, id }
     }
 

@@ -13,6 +13,7 @@ mod scalars;
 mod sorting;
 mod sources;
 mod tensors;
+mod variants;
 
 pub use arrays::{Zip, zip};
 pub use control::{cond, debug, ensure, fix, select, until_converged, while_loop};
@@ -21,3 +22,4 @@ pub use random::{hash, random, random_normal};
 pub use scalars::Compare;
 pub use sources::{array, constant, empty, lit, range, range_by, repeat};
 pub use tensors::Tensor;
+pub use variants::Variants;

@@ -10,3 +10,4 @@ mod reductions;
 mod running;
 mod scalars;
 mod staging;
+mod types;

@@ -41,6 +41,10 @@ impl<T: Stored> Output for Vec<T> {
     fn from_value(value: Value<'static>) -> Self {
         PArray::from_value(value).to_vec()
     }
+
+    fn give_up(&mut self, _: &mut Vec<Buffer<'static>>) {
+        self.clear();
+    }
 }
 
 impl<T: Output> Output for Option<T> {

@@ -1,13 +1,13 @@
 //! How each Rust type is taken apart into columns, and put together again.
 
 use super::{Output, PArray};
-use crate::{Column, Offsets, Primitive, Segments, Type};
+use crate::{Buffer, Column, Offsets, Primitive, Segments, Type, Value};
 use std::ops::Range;
 
-/// A type that arrays hold: unit, a scalar, or a tuple, `Option` or `Vec` of such types.
+/// A type that arrays hold: unit, a scalar, a tuple, `Option` or `Vec` of such types, or a derived type.
 #[diagnostic::on_unimplemented(
     message = "flatwork arrays cannot hold `{Self}`",
-    note = "use a scalar, or a tuple, `Vec` or `Option` of elements"
+    note = "use a scalar, tuple, `Vec` or `Option`, or add `#[derive(Element)]`"
 )]
 pub trait Stored: Clone + Send + Sync + 'static {
     /// One of it outside an array: the same type, with [`PArray`] in place of each outermost `Vec`.
@@ -23,6 +23,10 @@ pub trait Stored: Clone + Send + Sync + 'static {
     /// A finished column: one slice per buffer.
     #[doc(hidden)]
     type Reader<'a>;
+
+    /// Makes room for `len` elements in a writer that has none, if there is memory for them: `len` may be a mere hint.
+    #[doc(hidden)]
+    fn reserve(writer: &mut Self::Writer, len: usize);
 
     #[doc(hidden)]
     fn write(item: &Self, writer: &mut Self::Writer);
@@ -68,6 +72,7 @@ pub trait Stored: Clone + Send + Sync + 'static {
 
 fn copy_column<T: Stored>(items: &[T]) -> Column<'static> {
     let mut writer = T::Writer::default();
+    T::reserve(&mut writer, items.len());
     T::write_run(items, &mut writer);
     T::finish(writer)
 }
@@ -84,6 +89,15 @@ impl<T: Primitive> Stored for T {
 
     fn ty() -> Type {
         T::TYPE.into()
+    }
+
+    #[inline]
+    fn reserve(writer: &mut Vec<T>, len: usize) {
+        if writer.capacity() == 0 {
+            // A large buffer has huge pages, and page faults are most of the cost of filling it.
+            *writer = Buffer::zeroed(T::TYPE, len).map_or(Vec::new(), Buffer::into_vec);
+            writer.clear();
+        }
     }
 
     #[inline]
@@ -138,6 +152,8 @@ impl Stored for () {
         Type::tuple([])
     }
 
+    fn reserve(_: &mut Vec<()>, _: usize) {}
+
     fn write((): &(), writer: &mut Vec<()>) {
         writer.push(());
     }
@@ -173,6 +189,10 @@ impl<T: Stored> Stored for Vec<T> {
         T::ty().array()
     }
 
+    fn reserve((lengths, _): &mut Self::Writer, len: usize) {
+        usize::reserve(lengths, len);
+    }
+
     #[inline]
     fn write(row: &Self, (lengths, elements): &mut Self::Writer) {
         lengths.push(row.len());
@@ -197,6 +217,47 @@ impl<T: Stored> Stored for Vec<T> {
     fn read((offsets, elements): &Self::Reader<'_>, index: usize) -> Self {
         T::read_run(elements, offsets.span(index..index + 1))
     }
+
+    fn write_run(rows: &[Self], writer: &mut Self::Writer) {
+        T::reserve(&mut writer.1, rows.iter().map(Vec::len).fold(0, usize::saturating_add));
+        rows.iter().for_each(|row| Self::write(row, writer));
+    }
+}
+
+/// As a field of a derived type it is stored as a `Vec` is, and read back with no copy.
+impl<T: Stored> Stored for PArray<T> {
+    type Host = Self;
+    type Writer = <Vec<T> as Stored>::Writer;
+    type Reader<'a> = &'a Column<'a>;
+
+    fn ty() -> Type {
+        Vec::<T>::ty()
+    }
+
+    fn reserve(writer: &mut Self::Writer, len: usize) {
+        <Vec<T> as Stored>::reserve(writer, len);
+    }
+
+    fn write(row: &Self, writer: &mut Self::Writer) {
+        Stored::write(&row.to_vec(), writer);
+    }
+
+    fn write_blank(writer: &mut Self::Writer) {
+        Vec::<T>::write_blank(writer);
+    }
+
+    fn finish(writer: Self::Writer) -> Column<'static> {
+        Vec::<T>::finish(writer)
+    }
+
+    fn reader<'a>(column: &'a Column) -> &'a Column<'a> {
+        column
+    }
+
+    fn read(column: &&Column, index: usize) -> Self {
+        let Value::Array(row) = column.get(index) else { mistyped::<Self>() };
+        Self::from_column(row.to_owned().expect("there is memory for a copy of a borrowed row"))
+    }
 }
 
 impl<T: Stored> Stored for Option<T> {
@@ -206,6 +267,10 @@ impl<T: Stored> Stored for Option<T> {
 
     fn ty() -> Type {
         <(bool, T)>::ty()
+    }
+
+    fn reserve(writer: &mut Self::Writer, len: usize) {
+        <(bool, T)>::reserve(writer, len);
     }
 
     #[inline]
@@ -242,6 +307,10 @@ macro_rules! stored_tuple {
 
             fn ty() -> Type {
                 Type::tuple([$($T::ty()),*])
+            }
+
+            fn reserve(writer: &mut Self::Writer, len: usize) {
+                $($T::reserve(&mut writer.$i, len);)*
             }
 
             #[inline]
