@@ -122,13 +122,16 @@ impl Graph {
     /// `start + index`, in a form that shows when it is an element's own position, or runs along a row.
     pub fn offset(&mut self, start: ValueId, index: ValueId) -> ValueId {
         let axis = self[index].axis;
+        let starts_own_row =
+            self[start].op == Op::Start && self.positioned(self[start].args[1]) == Some(self[axis].axis);
+        let own_row = starts_own_row.then(|| self[start].args[0]);
         match (self[index].op, &self[index].args[..]) {
-            (Op::Index, _)
-                if self[start].op == Op::Start && self.positioned(self[start].args[1]) == Some(self[axis].axis) =>
-            {
-                if self.descriptor(axis) == self[start].args[0] {
-                    return self.position(axis);
-                }
+            (Op::Index, _) if let Some(descriptor) = own_row => {
+                return if descriptor == self.descriptor(axis) {
+                    self.position(axis)
+                } else {
+                    self.binary(BinaryOp::WrappingAdd, start, index)
+                };
             }
             (Op::Binary(BinaryOp::WrappingSub), &[position, first]) if first == start => return position,
             (Op::Binary(BinaryOp::WrappingAdd), &[shift, inner]) if self[shift].depth < self[inner].depth => {

@@ -288,11 +288,24 @@ impl Flattener<'_> {
             return self.window(Source::Stored(*elements), start, len);
         }
         let (outer, row) = self.elements(context, rows);
-        let (inner, element) = self.elements(context.on(outer.axis), row.array());
+        let (mut inner, element) = self.elements(context.on(outer.axis), row.array());
+        // A subset of a subset is a subset of what that was, unless something is computed in between.
+        let is_subset = |axis: AxisId| self.graph[axis].op == flat::Op::Subset;
+        let is_above = |x: ValueId| self.graph[x].depth <= self.graph[outer.axis].depth;
+        let leaf_is_above = |leaf: &Lifted| matches!(*leaf, Lifted::Scalar(x) if is_above(x));
+        if is_subset(outer.axis)
+            && is_subset(inner.axis)
+            && inner.parent == self.graph[inner.axis].axis
+            && is_above(inner.extent)
+            && element.leaves().iter().all(leaf_is_above)
+        {
+            let guard = Some(self.graph[outer.axis].args[0]);
+            inner = self.open_child(Context { axis: self.graph[outer.axis].axis, guard, ..context }, inner.extent);
+        }
         let len = if context.axis == ROOT && self.graph.is_described(inner.axis) {
             self.graph.size(inner.axis)
         } else {
-            let sum = |graph: &mut Graph, x| graph.reduce_to(context.axis, Reduction::Sum, outer.axis, x);
+            let sum = |graph: &mut Graph, x| graph.reduce_to(context.axis, Reduction::Sum, inner.parent, x);
             let cannot_overflow = self.graph[inner.axis].op == flat::Op::Rows;
             if cannot_overflow {
                 sum(&mut self.graph, inner.extent)

@@ -2,7 +2,7 @@
 
 use super::arrays::Source;
 use super::{Context, Flattener, Lifted};
-use crate::flat::{Columns, Graph, Kind, Packed, ROOT, ValueId};
+use crate::flat::{AxisId, Columns, Graph, Kind, Packed, ROOT, ValueId};
 use flatwork_segmented::{Column, ScalarType, Segments, Type, Value};
 use smallvec::SmallVec;
 
@@ -101,7 +101,10 @@ impl Flattener<'_> {
             Lifted::Tuple(fields) => Packed::Tuple(fields.iter().map(|field| this.pack(field, context)).collect()),
             Lifted::Array(array) => {
                 let (opening, element) = this.elements(context, *array);
-                Packed::Array(this.graph.size(opening.axis), this.pack_elements(&element, context.on(opening.axis)))
+                Packed::Array(
+                    this.graph.size(opening.axis),
+                    this.pack_elements(&element, context.on(opening.axis), opening.axis),
+                )
             }
         })
     }
@@ -116,21 +119,32 @@ impl Flattener<'_> {
                 let extent = this.graph.cast(ScalarType::U64, keep);
                 this.graph.axis(context.axis, extent)
             };
-            let packed = Packed::Array(this.graph.size(axis), this.pack_elements(value, context.on(axis)));
+            let packed = Packed::Array(this.graph.size(axis), this.pack_elements(value, context, axis));
             (packed, this.graph.first_position(context.axis, axis))
         })
     }
 
-    fn pack_elements(&mut self, element: &Lifted, context: Context) -> Columns {
+    /// Stores `element` at the positions of `axis`, which has the elements of the context at which its guard holds.
+    fn pack_elements(&mut self, element: &Lifted, context: Context, axis: AxisId) -> Columns {
         match element {
-            Lifted::Scalar(x) => Columns::Scalars(self.graph.store(*x, context.axis)),
+            Lifted::Scalar(x) => Columns::Scalars(self.graph.store(*x, axis)),
             Lifted::Tuple(fields) => {
-                Columns::Tuples(fields.iter().map(|field| self.pack_elements(field, context)).collect())
+                Columns::Tuples(fields.iter().map(|field| self.pack_elements(field, context, axis)).collect())
             }
             Lifted::Array(row) => {
+                // Where the guard is false the row is empty, so its elements are in order as they are.
                 let (opening, element) = self.elements(context, *row);
-                let descriptor = self.graph.descriptor_from(context.axis, opening.axis);
-                Columns::Rows(descriptor, Box::new(self.pack_elements(&element, context.on(opening.axis))))
+                let mut descriptor = self.graph.descriptor_from(context.axis, opening.axis);
+                if axis != context.axis {
+                    let own = self.graph.position(context.axis);
+                    let length = self.graph.length(descriptor, own);
+                    let rows = self.graph.axis(axis, length);
+                    descriptor = self.graph.descriptor(rows);
+                }
+                Columns::Rows(
+                    descriptor,
+                    Box::new(self.pack_elements(&element, context.on(opening.axis), opening.axis)),
+                )
             }
         }
     }
