@@ -40,6 +40,7 @@ mod arg;
 mod backend;
 mod classes;
 mod element;
+pub mod graph;
 pub mod io;
 mod plan;
 mod program;

@@ -89,12 +89,13 @@ fn stage_at(site: Option<Site>, operation: impl FnOnce(&Stage) -> NodeId) -> Nod
     Stage::begin(site).map_or(Node { recording: 0, id: NodeId::new(0) }, |s| s.end(operation(&s)))
 }
 
-/// A method passed by name, as in `rows.map(Arr::sum)`, is called from a line of the standard library.
+/// The line, unless it is in one of our libraries, or in the standard library, which is what calls a method passed by
+/// name, as in `rows.map(Arr::sum)`.
 fn users_line(site: Site) -> Option<Site> {
     fn call(f: impl Fn() -> Site) -> Site {
         f()
     }
-    (site.file() != call(Location::caller).file()).then_some(site)
+    (![crate::graph::FILE, call(Location::caller).file()].contains(&site.file())).then_some(site)
 }
 
 impl Node {

@@ -1,11 +1,10 @@
 //! Ranks the nodes of a graph, and prints the top ones.
 
-mod program;
 #[path = "../skewed/mod.rs"]
 mod skewed;
 
 use clap::Parser;
-use flatwork::{PArray, Result, compile, io::read_edge_list};
+use flatwork::{Result, eval, graph, io::read_edge_list, prelude::*};
 use skewed::Shape;
 use std::{path::PathBuf, time::Instant};
 
@@ -32,16 +31,13 @@ fn main() -> Result<()> {
         }
         None => (random_graph(options.shape)?, None),
     };
-    let (sources, degrees) = program::links(&neighbors)?;
 
     let start = Instant::now();
-    let rank = compile(program::pagerank)?.run((&sources, &degrees))?;
+    let ranking = eval(&neighbors, |g| graph::pagerank(g, lit(0.85), lit(1e-12)).top_k(options.top))?;
     println!("{} nodes and {} edges took {:.2?}", neighbors.len(), neighbors.concat().len(), start.elapsed());
 
-    let mut ranking: Vec<(u32, f64)> = (0..).zip(rank.iter()).collect();
-    ranking.sort_by(|a, b| b.1.total_cmp(&a.1));
-    for (node, rank) in ranking.into_iter().take(options.top) {
-        let id = ids.as_ref().map_or(node.to_string(), |ids| ids.name(node).to_owned());
+    for (node, rank) in ranking.iter() {
+        let id = ids.as_ref().map_or(node.to_string(), |ids| ids.name(node as u32).to_owned());
         println!("{id:>10}  {rank:.7}");
     }
     Ok(())

@@ -40,6 +40,11 @@ fn a_negative_size_is_an_error() {
 }
 
 #[test]
+fn take_and_skip_count_a_negative_number_as_zero() {
+    check(&[1], |xs| (xs.take(-2), xs.skip(-2)), (vec![], vec![1]));
+}
+
+#[test]
 fn take_and_skip_stop_at_the_end_of_each_row() {
     let expected = vec![(vec![1, 2], vec![3]), (vec![4], vec![]), (vec![], vec![])];
     check(&[vec![1, 2, 3], vec![4], vec![]], |rows| rows.map(|row| (row.take(2), row.skip(2))), expected);
@@ -123,4 +128,98 @@ fn a_tensor_is_any_nest_of_one_number_type() {
 #[test]
 fn an_empty_array_may_have_any_element_type() {
     check((), |()| empty::<(Option<f32>, Vec<Vec<u8>>)>(), vec![]);
+}
+
+#[test]
+fn array_holds_any_number_of_items_of_any_type() {
+    for n in 0..8 {
+        check(10, |x| array((0..n).map(|i| x + i)), (10..10 + n).collect());
+    }
+    check(
+        &[1, 2],
+        |xs| array([(xs, 0), (empty(), 1), (-xs, 2)]),
+        vec![(vec![1, 2], 0), (vec![], 1), (vec![-1, -2], 2)],
+    );
+}
+
+#[test]
+fn append_and_push_join_within_each_row() {
+    let rows = skewed_rows(60, 9);
+    let expected = rows.iter().map(|row| [row, &row[row.len().min(2)..], &[row.iter().sum()]].concat()).collect();
+    check(&rows, |rows| rows.map(|row| row.append(row.skip(2)).push(row.sum())), expected);
+}
+
+#[test]
+fn append_and_push_take_nested_elements() {
+    let expected = vec![vec![1], vec![], vec![-1], vec![], vec![0, 1]];
+    check(&[vec![1], vec![]], |rows| rows.append(-rows).push(range(2)), expected);
+}
+
+#[test]
+fn a_long_chain_of_pushes_keeps_its_order() {
+    check(&[-1], |xs| (0..100).fold(xs, |xs, i| xs.push(i)), (-1..100).collect());
+}
+
+#[test]
+fn append_refuses_a_length_that_cannot_be_counted() {
+    let double = flatwork::compile(|n: Exp<u64>| range(n).append(range(n)).len()).unwrap();
+    assert_eq!(double.run(1 << 62).unwrap(), 1 << 63);
+    assert_eq!(double.run(1 << 63).unwrap_err().kind(), Limit);
+}
+
+#[test]
+fn reverse_turns_one_level() {
+    let rows = [vec![1, 2, 3], vec![], vec![4]];
+    let expected = (vec![vec![4], vec![], vec![1, 2, 3]], vec![vec![3, 2, 1], vec![], vec![4]]);
+    check(&rows, |rows| (rows.reverse(), rows.map(Arr::reverse)), expected);
+}
+
+#[test]
+fn only_the_last_chunk_may_be_short() {
+    let rows = skewed_rows(60, 9);
+    for width in [1, 3, usize::MAX] {
+        let expected = rows.iter().map(|row| row.chunks(width).map(Vec::from).collect()).collect();
+        check((&rows, width), |(rows, width)| rows.map(|row| row.chunks(width)), expected);
+    }
+}
+
+#[test]
+fn chunks_need_a_positive_width() {
+    check_error((&[1], 0), |(xs, width)| xs.chunks(width), Shape, "the width 0 is not positive");
+    check_error(&[1], |xs| xs.take(0).chunks(-2), Shape, "the width -2 is not positive");
+}
+
+#[test]
+fn transpose_swaps_the_two_outer_levels() {
+    let m = [vec![vec![1], vec![]], vec![vec![2, 3], vec![4]], vec![vec![], vec![5]]];
+    let expected = vec![vec![vec![1], vec![2, 3], vec![]], vec![vec![], vec![4], vec![5]]];
+    check(&m, |m| m.transpose(), expected);
+}
+
+#[test]
+fn each_matrix_of_a_batch_has_its_own_width() {
+    let batch = [vec![vec![1, 2]], vec![], vec![vec![3], vec![4]]];
+    let expected = vec![(2, vec![vec![1], vec![2]]), (0, vec![]), (1, vec![vec![3, 4]])];
+    check(&batch, |batch| batch.map(|m| (m.width(), m.transpose())), expected);
+}
+
+#[test]
+fn rows_combine_position_by_position_in_order() {
+    let m = [vec![1.0, 0.0], vec![2.0, 6.0], vec![0.0, 0.0]];
+    check(&m, |m| (m.sum_rows(2), m.mean_rows(2)), (vec![3.0, 6.0], vec![1.0, 2.0]));
+    check(&m, |m| m.reduce_rows(2, 0.0, |a, b| select(b.eq(0.0), a, b)), vec![2.0, 6.0]);
+}
+
+#[test]
+fn no_rows_combine_to_identities() {
+    let combined = |m: Arr<Vec<f32>>| (m.sum_rows(1), m.mean_rows(1), m.reduce_rows(2, 1.0, |a, b| a * b));
+    check(Vec::<Vec<f32>>::new(), combined, (vec![0.0], vec![0.0], vec![1.0; 2]));
+}
+
+#[test]
+fn combined_rows_must_have_the_stated_width() {
+    let m = [vec![1, 2], vec![3]];
+    check_error(&m, |m| m.sum_rows(2), Shape, "a row has 1 elements, but the width is 2");
+    check_error(&m, |m| m.sum_rows(1), Shape, "a row has 2 elements, but the width is 1");
+    check_error(&m, |m| m.sum_rows(0), Shape, "a row has 2 elements, but the width is 0");
 }

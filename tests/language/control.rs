@@ -95,3 +95,17 @@ fn an_infinity_that_stays_has_converged() {
 fn until_converged_refuses_a_change_of_shape() {
     check_error(&[0, 0], |xs| until_converged(xs, 0, 9, |xs| xs.skip(1)), Shape, "the lengths differ: 2 and 1");
 }
+
+#[test]
+fn fold_goes_left_to_right_in_each_row() {
+    let number = |digits: Arr<i32>| digits.fold(0, |n, digit| n * 10 + digit);
+    check(&[vec![1, 2, 3], vec![], vec![4]], |rows| rows.map(number), vec![123, 0, 4]);
+}
+
+#[test]
+fn the_state_of_a_fold_in_a_map_may_be_ragged_and_grow() {
+    let suffixes =
+        |row: Arr<i32>| row.fold(empty(), |rows: Arr<Vec<i32>>, x| rows.map(|row| row.push(x)).push(array([x])));
+    let expected = vec![vec![vec![1, 2, 3], vec![2, 3], vec![3]], vec![], vec![vec![4]]];
+    check(&[vec![1, 2, 3], vec![], vec![4]], |rows| rows.map(suffixes), expected);
+}

@@ -66,6 +66,26 @@ fn nan_is_both_extremes() {
 }
 
 #[test]
+fn sort_puts_nan_last() {
+    check(
+        &[NAN, INF, -NAN, 1.0, -INF],
+        |xs| (xs.sort(), xs.argsort()),
+        (vec![-INF, 1.0, INF, NAN, NAN], vec![4, 3, 1, 0, 2]),
+    );
+}
+
+#[test]
+fn sort_filter_partition_and_group_by_are_stable() {
+    check(&[0.0, -0.0, 0.0, -1.0], |xs| xs.sort(), vec![-1.0, 0.0, -0.0, 0.0]);
+    let xs: Vec<u32> = (0..1000).map(|i| i * 389 % 1009).collect();
+    let (even, odd): (Vec<u32>, Vec<u32>) = xs.iter().partition(|&x| x % 2 == 0);
+    check(&xs, |xs| xs.sort_by_key(|x| x % 2), [&even[..], &odd].concat());
+    check(&xs, |xs| xs.filter(|x| (x % 2).eq(0)), even.clone());
+    check(&xs, |xs| xs.partition(|x| (x % 2).eq(0)), (even.clone(), odd.clone()));
+    check(&xs, |xs| xs.group_by(2, |x| x % 2), vec![even, odd]);
+}
+
+#[test]
 fn softmax_survives_large_and_infinite_scores() {
     let rows = [vec![-20000.0, -20000.0], vec![-INF, -INF], vec![-INF, 20000.0]];
     check(&rows, |rows| rows.map(|row| row.softmax()), vec![vec![0.5, 0.5], vec![0.0, 0.0], vec![0.0, 1.0]]);
@@ -88,7 +108,7 @@ fn rows_never_leak_into_each_other() {
 }
 
 #[test]
-fn reduce_and_scan_keep_index_order() {
+fn reduce_scan_and_scatter_reduce_keep_index_order() {
     // Composing the maps x -> a x + b does not commute.
     fn compose((a, b): Of<(u32, u32)>, (c, d): Of<(u32, u32)>) -> Of<(u32, u32)> {
         (a.wrapping_mul(c), b.wrapping_mul(c).wrapping_add(d))
@@ -104,6 +124,14 @@ fn reduce_and_scan_keep_index_order() {
     check(&steps, |steps| steps.scan_inclusive(compose), prefixes[1..].to_vec());
     let rows = [&steps[..700], &[], &steps[..3]].map(Vec::from);
     check(&rows, |rows| rows.map(|row| row.reduce((1, 0), compose)), vec![prefixes[700], prefixes[0], prefixes[3]]);
+    let pairs: Vec<_> = steps.iter().flat_map(|&step| [(2, step), (0, step)]).collect();
+    check(&pairs, |pairs| pairs.scatter_reduce(3, (1, 0), compose), vec![prefixes[1000], prefixes[0], prefixes[1000]]);
+}
+
+#[test]
+fn random_is_a_pure_function() {
+    let repeats = |rows: Arr<Vec<i32>>| rows.map(|row| row.map(|i| random::<f64>(1, i).eq(random(1, 5))));
+    check(&[vec![5, 6], vec![7, 5]], repeats, vec![vec![true, false], vec![false, true]]);
 }
 
 #[test]
@@ -207,6 +235,34 @@ fn of_several_failures_the_lowest_element_is_reported() {
 }
 
 #[test]
+fn unequal_rows_have_no_width_and_no_transpose() {
+    let (rows, message) = ([vec![1, 2], vec![3], vec![4, 5, 6]], "the rows are not equally long: 1 and 3");
+    check_error(&rows, |rows| rows.width(), Shape, message);
+    check_error(&rows, |rows| rows.transpose(), Shape, message);
+}
+
+#[test]
+fn no_rows_have_the_width_zero() {
+    check(PArray::regular(Vec::<i32>::new(), 3).unwrap(), |rows| rows.width(), 0);
+    check(vec![Vec::<i32>::new(); 3], |rows| rows.transpose().transpose(), vec![]);
+}
+
+#[test]
+fn scatter_into_a_base_with_no_later_use_costs_its_pairs() {
+    fn assert_rounds_ignore_the_length<T: Element>(
+        blank: impl Fn() -> Of<T>,
+        round: impl Fn(Arr<T>, Exp<u32>) -> Arr<T>,
+    ) {
+        let program = compile(|n: Exp<u32>, rounds: Exp<u32>| range(rounds).fold(repeat(blank(), n), &round)).unwrap();
+        let elements = |n, rounds| program.measure((n, rounds)).unwrap().1.elements;
+        assert_eq!(elements(1000, 60) - elements(1000, 10), elements(10_000, 60) - elements(10_000, 10));
+    }
+    assert_rounds_ignore_the_length::<u32>(|| lit(0), |base, i| array([(i, i)]).scatter(base));
+    assert_rounds_ignore_the_length::<Option<u32>>(none, |base, i| array([(i, some(i))]).scatter(base));
+    assert_rounds_ignore_the_length::<u32>(|| lit(0), |base, i| repeat((i, i), 2).scatter_with(base, |a, b| a + b));
+}
+
+#[test]
 fn loop_state_may_change_length() {
     let doubled = |xs: Arr<i32>| while_loop(xs, |xs| xs.len().lt(5), |xs| xs.flat_map(|x| repeat(x, 2)));
     check(&[1, 2], doubled, vec![1, 1, 1, 1, 2, 2, 2, 2]);
@@ -224,6 +280,11 @@ fn until_converged_fails_on_nan_and_when_out_of_rounds() {
 fn duplicate_indices_add() {
     let (row, x) = ([(1, 2.0), (1, 3.0)], [1.0, 10.0]);
     check((&row, &x), |(row, x)| (row.map(|(j, a)| a * x.at(j)).sum(), row.scatter_add(2)), (50.0, vec![0.0, 5.0]));
+}
+
+#[test]
+fn of_duplicate_indices_in_a_scatter_the_last_wins() {
+    check(3000, |n| range(n).map(|i| (i % 2, i)).scatter(repeat(-1, 3)), vec![2998, 2999, -1]);
 }
 
 #[test]

@@ -2,12 +2,21 @@
 
 mod arrays;
 mod check;
+mod classics;
 mod control;
 mod edges;
+mod filters;
+mod graphs;
 mod host;
+mod learning;
+mod pairs;
+mod printing;
 mod programs;
+mod random;
+mod recursion;
 mod reductions;
 mod running;
 mod scalars;
+mod sorting;
 mod staging;
 mod types;

@@ -3,9 +3,8 @@
 use crate::check::{check, check_close, each, skewed_rows};
 use flatwork::prelude::*;
 
-type Sparse = Arr<Vec<(u32, f32)>>;
-type Dense = Arr<Vec<f32>>;
-type Graph = Arr<Vec<u32>>;
+pub type Sparse = Arr<Vec<(u32, f32)>>;
+pub type Dense = Arr<Vec<f32>>;
 
 pub fn spmv(m: Sparse, x: Arr<f32>) -> Arr<f32> {
     m.map(|row| row.map(|(j, a)| a * x.at(j)).sum())
@@ -53,29 +52,6 @@ fn linear_recurrence(steps: Arr<(f32, f32)>) -> Exp<f32> {
 #[test]
 fn a_recurrence_runs_in_order() {
     check(&[(0.0, 1.0), (2.0, 3.0), (-1.0, 7.0), (0.5, 10.0)], linear_recurrence, 11.0);
-}
-
-fn edges(g: Graph) -> Arr<(u32, u32)> {
-    g.indices().flat_map(|u| g.at(u).map(|v| (u, v)))
-}
-
-#[test]
-fn edges_pair_each_node_with_its_neighbours() {
-    check(&[vec![1, 2], vec![], vec![0]], edges, vec![(0, 1), (0, 2), (2, 0)]);
-}
-
-/// The smallest node of each node's component, in an undirected graph.
-fn components(g: Graph) -> Arr<u32> {
-    until_converged(g.indices(), 0, g.len() + 1, |label| {
-        let lowest = g.zip(label).map(|(vs, own)| label.gather(vs).min().min(own));
-        lowest.gather(lowest)
-    })
-}
-
-#[test]
-fn components_are_labelled_by_their_least_node() {
-    let g = [vec![4], vec![3], vec![], vec![1, 5], vec![0, 6], vec![3], vec![4]];
-    check(&g, components, vec![0, 1, 2, 1, 0, 1, 0]);
 }
 
 /// Labels are 1 or -1.
@@ -158,4 +134,42 @@ fn a_forest_averages_its_leaves() {
     let tree = vec![(0.5, Some((1, 1, 2))), (2.0, None), (3.0, Some((0, 3, 4))), (4.0, None), (6.0, None)];
     let samples = [vec![0.0, 0.0], vec![1.0, 1.0], vec![5.0, 1.0]];
     check((&[stump, tree], &samples), |(forest, samples)| forest_predict(forest, samples), vec![6.0, 12.0, 13.0]);
+}
+
+/// The supertrait cannot be `Staged`: the bound in `mvm` would then overflow the trait solver.
+trait Vector: Copy {
+    fn entries(self) -> Arr<(u32, f32)>;
+    fn entry(self, j: Exp<u32>) -> Exp<f32>;
+}
+
+impl Vector for Arr<f32> {
+    fn entries(self) -> Arr<(u32, f32)> {
+        self.indices().zip(self)
+    }
+    fn entry(self, j: Exp<u32>) -> Exp<f32> {
+        self.at(j)
+    }
+}
+
+impl Vector for Arr<(u32, f32)> {
+    fn entries(self) -> Self {
+        self
+    }
+    fn entry(self, j: Exp<u32>) -> Exp<f32> {
+        let (indices, values) = self.unzip();
+        indices.binary_search(j).map_or(0.0, |k| values.at(k))
+    }
+}
+
+fn mvm<Row: Element<Staged: Vector>>(m: Arr<Row>, x: impl Vector) -> Arr<f32> {
+    m.map(|row| row.entries().map(|(j, a)| a * x.entry(j)).sum())
+}
+
+#[test]
+fn one_product_serves_every_matrix_and_vector() {
+    let sparse = [vec![(0, 1.0), (2, 2.0)], vec![], vec![(1, 3.0), (2, 4.0)]];
+    let dense = [vec![1.0, 0.0, 2.0], vec![0.0; 3], vec![0.0, 3.0, 4.0]];
+    let products =
+        |(s, d, x, y): (Sparse, Dense, Arr<f32>, Arr<(u32, f32)>)| array([mvm(s, x), mvm(s, y), mvm(d, x), mvm(d, y)]);
+    check((&sparse, &dense, &[5.0, 0.0, 10.0], &[(0, 5.0), (2, 10.0)]), products, vec![vec![25.0, 0.0, 40.0]; 4]);
 }

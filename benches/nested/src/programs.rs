@@ -1,15 +1,12 @@
-//! The workloads, as a user would write them. Three are the examples' own programs.
+//! The workloads, as a user would write them. Two are the examples' own programs.
 
 #[path = "../../../examples/spmv/program.rs"]
 mod product;
-#[path = "../../../examples/pagerank/program.rs"]
-#[expect(dead_code, reason = "the benchmark counts its rounds, and is given the links")]
-mod ranking;
 #[path = "../../../examples/softmax/program.rs"]
 mod weighting;
 
+use flatwork::graph::{self, Graph};
 use flatwork::prelude::*;
-use ranking::{Links, even, surf};
 
 pub use {product::spmv, weighting::softmax};
 
@@ -29,6 +26,7 @@ pub fn standardise<F: Float>(rows: Arr<Vec<F>>) -> Arr<Vec<F>> {
     })
 }
 
-pub fn pagerank<F: Float>(links: Links, rounds: Exp<usize>) -> Arr<F> {
-    while_loop((even(links), 0), |(_, done)| done.lt(rounds), |(rank, done)| (surf(links, rank), done + 1)).0
+pub fn pagerank<F: Float>((sources, degrees): (Graph, Arr<u32>), rounds: Exp<usize>) -> Arr<F> {
+    let even = repeat((1.0 / sources.len().cast::<f64>()).cast(), sources.len());
+    range(rounds).fold(even, |rank, _| graph::pagerank_step(sources, degrees, lit(0.85).cast(), rank))
 }
