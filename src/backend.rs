@@ -29,11 +29,11 @@ mod sealed {
         fn execute(
             &self,
             program: &Compiled,
-            inputs: &[Value],
+            inputs: Vec<Value>,
             spare: &mut Vec<Buffer<'static>>,
         ) -> Result<Value<'static>>;
 
-        fn execute_counting(&self, program: &Compiled, inputs: &[Value]) -> Result<(Value<'static>, Cost)>;
+        fn execute_counting(&self, program: &Compiled, inputs: Vec<Value>) -> Result<(Value<'static>, Cost)>;
     }
 }
 
@@ -46,11 +46,11 @@ impl Compiled {
 impl Backend for Reference {}
 
 impl Execute for Reference {
-    fn execute(&self, program: &Compiled, inputs: &[Value], _: &mut Vec<Buffer<'static>>) -> Result<Value<'static>> {
-        flatwork_reference::run(&program.staged, inputs)
+    fn execute(&self, program: &Compiled, inputs: Vec<Value>, _: &mut Vec<Buffer<'static>>) -> Result<Value<'static>> {
+        flatwork_reference::run(&program.staged, &inputs)
     }
 
-    fn execute_counting(&self, _: &Compiled, _: &[Value]) -> Result<(Value<'static>, Cost)> {
+    fn execute_counting(&self, _: &Compiled, _: Vec<Value>) -> Result<(Value<'static>, Cost)> {
         Err(Error::new(ErrorKind::Limit, "the reference back end runs no kernels, so it has no cost to measure"))
     }
 }
@@ -61,13 +61,13 @@ impl Execute for Cpu {
     fn execute(
         &self,
         program: &Compiled,
-        inputs: &[Value],
+        inputs: Vec<Value>,
         spare: &mut Vec<Buffer<'static>>,
     ) -> Result<Value<'static>> {
         self.run(&program.executable, inputs, spare)
     }
 
-    fn execute_counting(&self, program: &Compiled, inputs: &[Value]) -> Result<(Value<'static>, Cost)> {
+    fn execute_counting(&self, program: &Compiled, inputs: Vec<Value>) -> Result<(Value<'static>, Cost)> {
         self.measure(&program.executable, inputs)
     }
 }

@@ -4,7 +4,7 @@ use crate::backend::{Backend, Compiled};
 use crate::recording::record;
 use crate::{Arg, Cost, Cpu, Element, HostOf, IntoStaged, Of, OfArg, Plan, Result, Staged};
 use flatwork_segmented::{Buffer, Output, Stored, Value, for_each_tuple};
-use std::{fmt, marker::PhantomData, slice, sync::Arc};
+use std::{fmt, marker::PhantomData, sync::Arc};
 
 /// A function of staged parameters.
 #[diagnostic::on_unimplemented(note = "each parameter must be an `Exp`, an `Arr`, an `Opt` or a tuple of them")]
@@ -130,8 +130,8 @@ impl<P: Element, R: Element> Program<P, R> {
         "assert_eq!((total, cost.kernels), (499_999_500_000, 1));"
     )]
     pub fn measure(&self, args: impl Arg<Element = P>) -> Result<(R::Host, Cost)> {
-        let run = |inputs: &[Value]| self.backend.execute_counting(&self.compiled, inputs);
-        self.with_inputs(args.value(), run).map(|(result, cost)| (Output::from_value(result), cost))
+        let (result, cost) = self.backend.execute_counting(&self.compiled, self.inputs(args.value()))?;
+        Ok((Output::from_value(result), cost))
     }
 
     /// The plan for arguments laid out like these. It does not run the program.
@@ -141,20 +141,18 @@ impl<P: Element, R: Element> Program<P, R> {
         "assert_eq!((plan.kernels, plan.temporaries), (1, 0));"
     )]
     pub fn explain(&self, args: impl Arg<Element = P>) -> Result<Plan> {
-        Ok(self.with_inputs(args.value(), |inputs| Plan::new(&self.compiled, inputs)))
+        Ok(Plan::new(&self.compiled, &self.inputs(args.value())))
     }
 
     fn execute(&self, backend: &dyn Backend, args: Value, spare: &mut Vec<Buffer<'static>>) -> Result<R::Host> {
-        self.with_inputs(args, |inputs| backend.execute(&self.compiled, inputs, spare)).map(Output::from_value)
+        backend.execute(&self.compiled, self.inputs(args), spare).map(Output::from_value)
     }
 
     /// Lays out the arguments and the constants as [`record`] declared them.
-    fn with_inputs<T>(&self, args: Value, f: impl FnOnce(&[Value]) -> T) -> T {
-        let args = match &args {
-            Value::Tuple(fields) => fields,
-            single => slice::from_ref(single),
-        };
-        if self.constants.is_empty() { f(args) } else { f(&[args, &self.constants].concat()) }
+    fn inputs<'a>(&self, args: Value<'a>) -> Vec<Value<'a>> {
+        let mut inputs = if let Value::Tuple(fields) = args { fields } else { vec![args] };
+        inputs.extend_from_slice(&self.constants);
+        inputs
     }
 }
 

@@ -1,7 +1,7 @@
 //! A program with its cache of plans.
 
 use crate::kernel::Kernel;
-use flatwork_lifting::flat::{BlockId, Kind, ValueId};
+use flatwork_lifting::flat::{BlockId, Kind, Op, ValueId};
 use flatwork_lifting::plan::{Plan, Statement};
 use flatwork_lifting::{Layout, Table, nested};
 use flatwork_segmented::simd::Isa;
@@ -29,6 +29,8 @@ pub(crate) struct Code {
     pub kernels: Table<BlockId, Vec<Kernel>>,
     /// The values of each block that can hold memory.
     pub holders: Table<BlockId, Vec<ValueId>>,
+    /// Whether it can update an input in place, and so should not be kept from that by a second reference.
+    pub scatters_into_input: bool,
     /// The temporaries of the last call, for the next.
     pub pool: Mutex<Vec<Buffer<'static>>>,
 }
@@ -79,6 +81,9 @@ impl Code {
                 holders[value.block].push(id);
             }
         }
-        Self { plan: Arc::new(plan), kernels, holders, pool: Mutex::default() }
+        let is_input = |id: ValueId| plan.flat.blocks[BlockId::MAIN].params.contains(&id);
+        let scatters_into_input =
+            plan.flat.values.iter().any(|(_, value)| value.op == Op::Scatter && is_input(value.args[4]));
+        Self { plan: Arc::new(plan), kernels, holders, scatters_into_input, pool: Mutex::default() }
     }
 }

@@ -13,6 +13,7 @@ pub use executable::Executable;
 use flatwork_segmented::simd::{Isa, MAX_TILE};
 use flatwork_segmented::{Buffer, ErrorKind, Result, Value};
 use host::Host;
+use std::borrow::Cow;
 use std::sync::LazyLock;
 use workers::{Parts, Workers};
 
@@ -77,21 +78,25 @@ impl Cpu {
         Self { max_tile: tile.clamp(1, MAX_TILE), grain: grain.max(1), poisons: true, ..self }
     }
 
-    /// Runs a program. It may take memory from `spare`, the buffers that the caller has given up.
+    /// Runs a program. It may take memory from `spare`, the buffers that the caller has given up, and from owned inputs.
     #[doc(hidden)]
-    pub fn run(
+    pub fn run<'i, 'v: 'i>(
         &self,
         program: &Executable,
-        inputs: &[Value],
+        inputs: impl Into<Cow<'i, [Value<'v>]>>,
         spare: &mut Vec<Buffer<'static>>,
     ) -> Result<Value<'static>> {
-        self.execute(program, inputs, spare).map(|(result, _)| result)
+        self.execute(program, inputs.into(), spare).map(|(result, _)| result)
     }
 
     /// Runs a program, and counts what it does.
     #[doc(hidden)]
-    pub fn measure(&self, program: &Executable, inputs: &[Value]) -> Result<(Value<'static>, Cost)> {
-        self.execute(program, inputs, &mut Vec::new())
+    pub fn measure<'i, 'v: 'i>(
+        &self,
+        program: &Executable,
+        inputs: impl Into<Cow<'i, [Value<'v>]>>,
+    ) -> Result<(Value<'static>, Cost)> {
+        self.execute(program, inputs.into(), &mut Vec::new())
     }
 
     /// Cuts a plain pass over `len` scalars into tasks.
@@ -102,16 +107,21 @@ impl Cpu {
     fn execute(
         &self,
         program: &Executable,
-        inputs: &[Value],
+        inputs: Cow<[Value]>,
         spare: &mut Vec<Buffer<'static>>,
     ) -> Result<(Value<'static>, Cost)> {
         self.workers.check()?;
-        let code = program.code(inputs, self.isa, true);
-        Host::run(self, &code, inputs, spare).map_err(|error| {
-            // On merged axes, an error's row has an index too many. The plan without them names it as the user would.
-            let renamed = (code.plan.flat.merges_axes && !error.row().is_empty() && error.kind() != ErrorKind::Limit)
-                .then(|| Host::run(self, &program.code(inputs, self.isa, false), inputs, spare).err());
-            renamed.flatten().filter(|renamed| renamed.kind() == error.kind()).unwrap_or(error)
+        let code = program.code(&inputs, self.isa, true);
+        let host = Host::new(self, &code, &inputs, spare);
+        if !code.plan.flat.merges_axes || code.scatters_into_input {
+            drop(inputs);
+            return host.run();
+        }
+        // On merged axes, an error's row has an index too many. The plan without them names it as the user would.
+        host.run().map_err(|error| {
+            let rerun = || Host::new(self, &program.code(&inputs, self.isa, false), &inputs, spare).run().err();
+            let renamed = (!error.row().is_empty() && error.kind() != ErrorKind::Limit).then(rerun).flatten();
+            renamed.filter(|renamed| renamed.kind() == error.kind()).unwrap_or(error)
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Buffer planning: each buffer is freed after its last use, so that the next kernel or round can have its memory.
 
 use super::{Plan, Statement};
-use crate::flat::{BlockId, Kind, Op, ROOT, Value, ValueId};
+use crate::flat::{BlockId, Kind, ROOT, Value, ValueId};
 use rustc_hash::FxHashMap;
 
 /// What a block gives stays, and so does what a loop's rounds share: the host lets go of those as it leaves the block.
@@ -15,9 +15,8 @@ pub(super) fn free_after_last_use(plan: &mut Plan) {
     for (block, _) in is_shared_by_rounds.iter().filter(|(_, is_shared)| !**is_shared) {
         let last_use = last_uses(plan, block);
         let flat = &plan.flat;
-        let is_input = |id: ValueId| block == BlockId::MAIN && flat[id].op == Op::Given;
         let holds_memory = |id: ValueId| matches!(flat[id].kind, Kind::Buffer(_) | Kind::Descriptor | Kind::Several);
-        let mut frees = last_use.iter().copied().filter(|&(_, id)| holds_memory(id) && !is_input(id)).peekable();
+        let mut frees = last_use.iter().copied().filter(|&(_, id)| holds_memory(id)).peekable();
 
         for (index, mut statement) in std::mem::take(&mut plan.blocks[block]).into_iter().enumerate() {
             if let Statement::Recurse { function, kept, .. } = &mut statement {

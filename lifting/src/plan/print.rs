@@ -38,6 +38,7 @@ impl Printer<'_, '_> {
                 Statement::Recurse { calls, .. } => {
                     self.section("one call for", |this| calls.iter().try_for_each(|&call| this.value(call)))?
                 }
+                Statement::Free(id) if flat[*id].op == Op::Given => {}
                 Statement::Free(id) => self.line(format_args!("free {id}"))?,
             }
         }

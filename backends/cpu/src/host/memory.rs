@@ -115,13 +115,24 @@ impl<'a> Memory<'a> {
 }
 
 impl Drop for Memory<'_> {
+    /// Keeps the newest free buffers for the next call, but at most twice the memory that this one needed.
     fn drop(&mut self) {
+        let mut excess = self.pool.iter().map(room_in_bytes).sum::<usize>().saturating_sub(2 * self.peak);
+        self.pool.retain(|buffer| {
+            let keep = excess == 0;
+            excess = excess.saturating_sub(room_in_bytes(buffer));
+            keep
+        });
         if !self.pool.is_empty()
             && let Ok(mut pool) = self.between_calls.try_lock()
         {
             *pool = std::mem::take(&mut self.pool);
         }
     }
+}
+
+fn room_in_bytes(buffer: &Buffer) -> usize {
+    buffer.room_for(buffer.ty()).unwrap_or(0) * buffer.ty().width()
 }
 
 /// Removes the smallest of the buffers whose room is within `wanted`.

@@ -35,19 +35,23 @@ pub(crate) struct Host<'a> {
 }
 
 impl<'a> Host<'a> {
-    pub fn run(
+    pub fn new<'v: 'a>(
         cpu: &'a Cpu,
         code: &'a Code,
-        inputs: &'a [Value],
+        inputs: &[Value<'v>],
         spare: &'a mut Vec<Buffer<'static>>,
-    ) -> Result<(Value<'static>, Cost)> {
+    ) -> Self {
         let flat = &code.plan.flat;
         let (data, memory) = (flat.values.map(|_| Datum::Nothing), Memory::new(cpu, spare, &code.pool));
         let mut host = Self { cpu, code, data, memory, cost: Cost::default(), depth: 0 };
         flat.inputs.iter().zip(inputs).for_each(|(packed, input)| host.bind(packed, input));
-        host.block(BlockId::MAIN)?;
-        let result = host.extract(&flat.result)?;
-        Ok((result, Cost { peak_bytes: host.memory.peak(), ..host.cost }))
+        host
+    }
+
+    pub fn run(mut self) -> Result<(Value<'static>, Cost)> {
+        self.block(BlockId::MAIN)?;
+        let result = self.extract(&self.code.plan.flat.result)?;
+        Ok((result, Cost { peak_bytes: self.memory.peak(), ..self.cost }))
     }
 
     fn block(&mut self, block: BlockId) -> Result<()> {
