@@ -16,6 +16,9 @@ impl Graph {
             [keep] if self.is_count(extent) && self[keep].axis != ROOT => {
                 self.add_on(parent, Op::Subset, &[keep], Kind::Axis)
             }
+            _ if self[length].axis == ROOT && self[extent].axis != ROOT => {
+                self.add_on(parent, Op::Axis, &[length, extent], Kind::Axis)
+            }
             _ => self.add_on(parent, Op::Axis, &[extent], Kind::Axis),
         }
     }

@@ -142,7 +142,7 @@ pub enum Op {
     /// `(x, check)`: `x`, once the check has passed.
     After,
 
-    /// `(extent)`: an axis.
+    /// `(extent)`: an axis. `(width, checked width)` is one whose rows are equal, but wait for a check each.
     Axis,
     /// `(descriptor, position of the parent, checks...)`: the axis of a descriptor's elements.
     Rows,

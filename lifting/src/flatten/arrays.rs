@@ -143,6 +143,23 @@ impl Flattener<'_> {
         element
     }
 
+    /// The element at `index`, all of which waits for the check of the index, even a part that every element shares.
+    pub(super) fn checked_at(&mut self, array: ArrayId, index: ValueId) -> Lifted {
+        let (element, index) = (self.at(array, index), self.graph.unnarrowed(index));
+        if self.graph[index].op != flat::Op::After {
+            return element;
+        }
+        let check = self.graph[index].args[1];
+        element.map_leaves(&mut |leaf| {
+            let x = if let Lifted::Array(array) = *leaf { self.len(array) } else { leaf.scalar() };
+            if x < check || self.graph[x].depth < self.graph[check].depth {
+                self.after(leaf, check)
+            } else {
+                leaf.clone()
+            }
+        })
+    }
+
     /// Runs the body in the reader's loop if that visits each element once; otherwise on an axis of the map's own.
     fn map_at(&mut self, id: MapId, index: ValueId) -> Lifted {
         let Map { body, frame, context, len, window } = self.arrays.maps[id].clone();

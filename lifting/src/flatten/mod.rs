@@ -232,7 +232,7 @@ impl Flattener<'_> {
             }
             Op::Select => self.select(scalar(0), &args[1], &args[2]),
             Op::Len => Lifted::Scalar(self.len(args[0].array())),
-            Op::At => self.at(args[0].array(), scalar(1)),
+            Op::At => self.checked_at(args[0].array(), scalar(1)),
             Op::Map => Lifted::Array(self.map(id, frame, scalar(0))),
             _ => {
                 let context = self.hoist(id, frame);
