@@ -181,8 +181,9 @@ impl<T: Stored, const N: usize> From<[T; N]> for PArray<T> {
 
 impl<T: Stored> FromIterator<T> for PArray<T> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        let mut writer = T::Writer::default();
-        items.into_iter().for_each(|item| T::write(&item, &mut writer));
+        let (items, mut writer) = (items.into_iter(), T::Writer::default());
+        T::reserve(&mut writer, items.size_hint().0);
+        items.for_each(|item| T::write(&item, &mut writer));
         Self::from_column(T::finish(writer))
     }
 }

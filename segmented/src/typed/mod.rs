@@ -12,7 +12,7 @@ pub use output::Output;
 pub use stored::Stored;
 pub use view::PView;
 
-use crate::{Error, ErrorKind, Primitive, Result};
+use crate::{Buffer, Error, ErrorKind, Primitive, Result};
 use std::fmt;
 
 /// A primitive that can be an index, a length or an offset.
@@ -37,6 +37,11 @@ fn room_for<T>(len: usize) -> Result<Vec<T>> {
     let refuse = |_| Error::new(ErrorKind::Limit, format!("not enough memory for {len} elements"));
     room.try_reserve_exact(len).map_err(refuse)?;
     Ok(room)
+}
+
+/// `len` zeros, or an error. Many of them are on huge pages, which are much quicker to fill, above all out of order.
+fn zeros<T: Primitive>(len: usize) -> Result<Vec<T>> {
+    Buffer::zeroed(T::TYPE, len).map(Buffer::into_vec)
 }
 
 /// Calls a macro once for each width of tuple from 2 to 8, with a type name and an index per field.

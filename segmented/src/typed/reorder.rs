@@ -1,6 +1,6 @@
 //! Copies the elements of a column in another order, a buffer at a time.
 
-use super::room_for;
+use super::{room_for, zeros};
 use crate::{Buffer, Column, Error, ErrorKind, Primitive, Result, ScalarType, Segments};
 use std::ops::Range;
 
@@ -23,22 +23,22 @@ macro_rules! typed {
 /// Moves each element of `column` to its destination. Each position must be the destination of one element.
 pub(super) fn permute(column: &Column, destinations: &[usize]) -> Result<Column<'static>> {
     Ok(match column {
-        Column::Scalars(buffer) => Column::Scalars(typed!(permute_buffer(buffer, destinations))),
+        Column::Scalars(buffer) => Column::Scalars(typed!(permute_buffer(buffer, destinations))?),
         Column::Tuples(len, fields) => {
             Column::Tuples(*len, fields.iter().map(|field| permute(field, destinations)).collect::<Result<_>>()?)
         }
-        Column::Rows(_) => gather(column, &scatter(0..column.len(), destinations))?,
+        Column::Rows(_) => gather(column, &scatter(0..column.len(), destinations)?)?,
     })
 }
 
-fn permute_buffer<T: Primitive>(buffer: &Buffer, destinations: &[usize]) -> Buffer<'static> {
-    scatter(buffer.as_slice::<T>().iter().copied(), destinations).into()
+fn permute_buffer<T: Primitive>(buffer: &Buffer, destinations: &[usize]) -> Result<Buffer<'static>> {
+    scatter(buffer.as_slice::<T>().iter().copied(), destinations).map(Buffer::from)
 }
 
-fn scatter<T: Primitive>(values: impl Iterator<Item = T>, destinations: &[usize]) -> Vec<T> {
-    let mut moved = vec![T::default(); destinations.len()];
+fn scatter<T: Primitive>(values: impl Iterator<Item = T>, destinations: &[usize]) -> Result<Vec<T>> {
+    let mut moved = zeros(destinations.len())?;
     values.zip(destinations).for_each(|(value, &destination)| moved[destination] = value);
-    moved
+    Ok(moved)
 }
 
 /// The elements of `column` at `positions`, which must be in bounds.

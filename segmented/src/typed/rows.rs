@@ -1,6 +1,6 @@
 //! Cutting a [`PArray`] into rows, and joining them again.
 
-use super::{Integer, PArray, PView, Stored, position, reorder::permute, room_for};
+use super::{Integer, PArray, PView, Stored, position, reorder::permute, room_for, zeros};
 use crate::{Column, Error, ErrorKind, Result, Segments};
 
 impl<T: Stored> PArray<T> {
@@ -63,9 +63,10 @@ impl<T: Stored> PArray<Vec<T>> {
     /// # Ok::<(), flatwork_segmented::Error>(())
     /// ```
     pub fn from_pairs<I: Integer>(rows: usize, pairs: impl IntoIterator<Item = (I, T)>) -> Result<Self> {
-        let mut lengths = room_for(rows)?;
-        lengths.resize(rows, 0);
-        let (mut owners, mut values) = (Vec::new(), T::Writer::default());
+        let (pairs, mut lengths) = (pairs.into_iter(), zeros::<usize>(rows)?);
+        let (mut owners, mut values) = Default::default();
+        usize::reserve(&mut owners, pairs.size_hint().0);
+        T::reserve(&mut values, pairs.size_hint().0);
         for (index, value) in pairs {
             let refuse = || Error::new(ErrorKind::OutOfBounds, format!("row {index} is out of bounds for {rows} rows"));
             owners.push(position(index, rows).ok_or_else(refuse)?);

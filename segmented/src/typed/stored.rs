@@ -1,7 +1,7 @@
 //! How each Rust type is taken apart into columns, and put together again.
 
-use super::{Output, PArray};
-use crate::{Buffer, Column, Offsets, Primitive, Segments, Type, Value};
+use super::{Output, PArray, zeros};
+use crate::{Column, Offsets, Primitive, Segments, Type, Value};
 use std::ops::Range;
 
 /// A type that arrays hold: unit, a scalar, a tuple, `Option` or `Vec` of such types, or a derived type.
@@ -82,6 +82,7 @@ fn mistyped<T: Stored>() -> ! {
     panic!("the column does not hold {}", T::ty())
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Primitive> Stored for T {
     type Host = T;
     type Writer = Vec<T>;
@@ -94,8 +95,7 @@ impl<T: Primitive> Stored for T {
     #[inline]
     fn reserve(writer: &mut Vec<T>, len: usize) {
         if writer.capacity() == 0 {
-            // A large buffer has huge pages, and page faults are most of the cost of filling it.
-            *writer = Buffer::zeroed(T::TYPE, len).map_or(Vec::new(), Buffer::into_vec);
+            *writer = zeros(len).unwrap_or_default();
             writer.clear();
         }
     }
