@@ -7,7 +7,10 @@ use flatwork_segmented::{Column, ScalarValue, Stored, Type, Value, for_each_tupl
 ///
 /// A [`PArray`], a [`PView`], and a `Vec` or slice of scalars are read in place. A `Vec` or slice of anything else is
 /// copied into columns on each call.
-#[diagnostic::on_unimplemented(message = "`{Self}` cannot be passed to a flatwork program")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be passed to a flatwork program",
+    note = "pass a scalar, an array, a slice, an `Option` or a derived type, or a tuple of them"
+)]
 pub trait Arg {
     /// The type that the program sees.
     type Element: Element;
@@ -23,6 +26,7 @@ pub type OfArg<A> = Of<<A as Arg>::Element>;
 
 macro_rules! arg {
     ([$($generics:tt)*] $Host:ty => $Element:ty, |$host:pat_param| $value:expr) => {
+        #[diagnostic::do_not_recommend]
         impl<$($generics)*> Arg for $Host {
             type Element = $Element;
 

@@ -59,7 +59,10 @@ pub trait Numeric: Element {
 }
 
 /// An integer of any type, staged or literal.
-#[diagnostic::on_unimplemented(message = "an index or a size must be an integer, not `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "an index or a size must be an integer, not `{Self}`",
+    note = "convert it with `.cast::<usize>()`"
+)]
 pub trait Index: IntoStaged {}
 
 /// A staged scalar or enum.
@@ -100,6 +103,7 @@ handle!(Exp for T where T: Element<Staged = Exp<T>>);
 handle!(Arr for Vec<T> where T: Element);
 handle!(Opt for Option<T> where T: Element);
 
+#[diagnostic::do_not_recommend]
 impl<T: Scalar> Element for T {
     type Staged = Exp<T>;
 }
@@ -112,6 +116,7 @@ impl<T: Element> Element for Option<T> {
     type Staged = Opt<T>;
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Scalar> IntoStaged for T {
     type Element = T;
 
@@ -121,7 +126,9 @@ impl<T: Scalar> IntoStaged for T {
 }
 
 impl<T: Scalar> Ordered for T {}
+#[diagnostic::do_not_recommend]
 impl<T: Int> Index for T {}
+#[diagnostic::do_not_recommend]
 impl<T: Int> Index for Exp<T> {}
 
 impl<T: Num> Numeric for T {

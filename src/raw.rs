@@ -2,7 +2,7 @@
 //!
 //! A derived type has *parts*: a struct has one, its tuple of fields; an enum has a tag, and a tuple per variant.
 
-use crate::{Stored, arg::blank};
+use crate::{Arg, Output, Stored, arg::blank};
 use flatwork_segmented::{Buffer, ScalarValue};
 use std::slice;
 
@@ -11,6 +11,25 @@ pub use flatwork_segmented::{Column, Type, Value};
 
 /// Buffers that a run may reuse.
 pub type Spare = Vec<Buffer<'static>>;
+
+/// What a derived type may have as a field: an element, with `PArray` in place of any outermost `Vec`.
+///
+/// Of two types that contain each other, the compiler says only that this requirement overflows: hence its name.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a field of a flatwork element",
+    label = "flatwork cannot store this",
+    note = "use a scalar, tuple, `Vec`, `PArray` or `Option`, or add `#[derive(Element)]` to the field's type"
+)]
+pub trait NonRecursiveField: Stored + Arg + Output {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Stored + Arg + Output> NonRecursiveField for T {}
+
+/// Compiles only for the type of a field.
+pub fn require_field<T: NonRecursiveField>() {}
+
+/// Compiles only for a type that is `Clone`, as every element must be.
+pub fn require_clone<T: Clone>() {}
 
 /// The tuple of several parts, or the only part itself.
 pub fn join_types<const N: usize>(parts: [Type; N]) -> Type {

@@ -2,21 +2,42 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{Attribute, DeriveInput, GenericParam, Generics, Ident, parse_quote};
+use syn::{Attribute, DeriveInput, GenericParam, Generics, Ident, Type, parse_quote};
 
 pub struct Item<'a> {
     input: &'a DeriveInput,
-    /// The user's, with every type parameter bound to be an element.
+    field_types: Vec<&'a Type>,
+    /// The user's, with what the generated code assumes: see [`Item::requirements`].
     pub generics: Generics,
 }
 
 impl<'a> Item<'a> {
-    pub fn new(input: &'a DeriveInput) -> Self {
-        let mut generics = input.generics.clone();
-        for param in input.generics.type_params().map(|param| &param.ident) {
-            generics.make_where_clause().predicates.push(parse_quote!(#param: ::flatwork::Element));
+    pub fn new(input: &'a DeriveInput, field_types: Vec<&'a Type>) -> Self {
+        let (name, (_, arguments, _)) = (&input.ident, input.generics.split_for_impl());
+        let mut generics = of_elements(&input.generics);
+        let bounds = &mut generics.make_where_clause().predicates;
+        bounds.push(parse_quote!(for<'any> #name #arguments: ::core::clone::Clone));
+        for ty in &field_types {
+            bounds.push(parse_quote!(for<'any> #ty: ::flatwork::raw::NonRecursiveField));
         }
-        Self { input, generics }
+        Self { input, field_types, generics }
+    }
+
+    /// Checks that it is `Clone`, and that it can store each field.
+    ///
+    /// All other generated code assumes so, in bounds that `for<'any>` keeps the compiler from checking. A mistake is
+    /// then one error, at the user's field, and not one for each place where the field is used.
+    pub fn requirements(&self) -> TokenStream {
+        let (generics, ty, fields) = (of_elements(&self.input.generics), self.ty(), &self.field_types);
+        let (params, _, bounds) = generics.split_for_impl();
+        quote! {
+            const _: () = {
+                fn _requirements #params () #bounds {
+                    ::flatwork::raw::require_clone::<#ty>();
+                    #(::flatwork::raw::require_field::<#fields>();)*
+                }
+            };
+        }
     }
 
     pub fn name(&self) -> &Ident {
@@ -100,6 +121,15 @@ impl<'a> Item<'a> {
             self.implement(quote!(::flatwork::Output), &ty, output),
         ])
     }
+}
+
+/// `generics`, with every type parameter bound to be an element.
+fn of_elements(generics: &Generics) -> Generics {
+    let mut bound = generics.clone();
+    for param in generics.type_params().map(|param| &param.ident) {
+        bound.make_where_clause().predicates.push(parse_quote!(#param: ::flatwork::Element));
+    }
+    bound
 }
 
 /// The attributes with one of these names, for the twin to have too.

@@ -11,6 +11,7 @@ mod storage;
 mod structs;
 
 use item::Item;
+use proc_macro2::TokenStream;
 use syn::{Data, DeriveInput, Error, Result, parse_macro_input};
 
 /// Makes a struct or an enum an element type, which arrays store as columns and programs compute with.
@@ -25,12 +26,12 @@ pub fn derive_element(input: proc_macro::TokenStream) -> proc_macro::TokenStream
     expand(&parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
 }
 
-fn expand(input: &DeriveInput) -> Result<proc_macro2::TokenStream> {
-    refusals::check(input)?;
-    let item = Item::new(input);
-    Ok(match &input.data {
+fn expand(input: &DeriveInput) -> Result<TokenStream> {
+    let item = Item::new(input, refusals::field_types(input)?);
+    let implementations = match &input.data {
         Data::Struct(data) => structs::expand(&item, &data.fields),
         Data::Enum(data) => enums::expand(&item, data),
         Data::Union(_) => unreachable!("unions are refused"),
-    })
+    };
+    Ok(TokenStream::from_iter([item.requirements(), implementations]))
 }

@@ -14,38 +14,39 @@ pub fn implement(item: &Item, parts: &[TokenStream], write: TokenStream, read: T
     let (count, reader_generics) = (parts.len(), item.generics_after(parse_quote!('a)));
     let (params, arguments, bounds) = item.generics.split_for_impl();
     let (reader_params, reader_arguments, _) = reader_generics.split_for_impl();
+    let (writer, reader) = (quote!(__Writer #arguments), quote!(__Reader #reader_arguments));
 
     let defaults = parts.iter().map(|_| quote!(::core::default::Default::default()));
     let default = quote!(fn default() -> Self { Self(#(#defaults),*) });
-    let default = item.implement(quote!(::core::default::Default), &quote!(__Writer #arguments), default);
+    let default = item.implement(quote!(::core::default::Default), &writer, default);
     let stored = quote! {
         type Host = Self;
-        type Writer = __Writer #arguments;
-        type Reader<'a> = __Reader #reader_arguments;
+        type Writer = #writer;
+        type Reader<'a> = #reader;
 
         fn ty() -> ::flatwork::raw::Type {
             ::flatwork::raw::join_types([#(#parts::ty()),*])
         }
-        fn reserve(writer: &mut Self::Writer, len: usize) {
+        fn reserve(writer: &mut #writer, len: usize) {
             #(#parts::reserve(&mut writer.#indices, len);)*
         }
         #[inline]
-        fn write(item: &Self, writer: &mut Self::Writer) {
+        fn write(item: &Self, writer: &mut #writer) {
             #write
         }
         #[inline]
-        fn write_blank(writer: &mut Self::Writer) {
+        fn write_blank(writer: &mut #writer) {
             #(#parts::write_blank(&mut writer.#indices);)*
         }
-        fn finish(writer: Self::Writer) -> ::flatwork::raw::Column<'static> {
+        fn finish(writer: #writer) -> ::flatwork::raw::Column<'static> {
             ::flatwork::raw::join_columns([#(#parts::finish(writer.#indices)),*])
         }
-        fn reader<'a>(column: &'a ::flatwork::raw::Column<'_>) -> Self::Reader<'a> {
+        fn reader<'a>(column: &'a ::flatwork::raw::Column<'_>) -> #reader {
             let parts = ::flatwork::raw::split_column(column, #count);
             __Reader(#(#parts::reader(&parts[#indices])),*)
         }
         #[inline]
-        fn read(reader: &Self::Reader<'_>, index: usize) -> Self {
+        fn read(reader: &<Self as ::flatwork::Stored>::Reader<'_>, index: usize) -> Self {
             #read
         }
     };

@@ -44,12 +44,11 @@ fn stored(item: &Item, record: Record) -> TokenStream {
     storage::implement(item, &[record.ty()], quote!(let Self #braced = item; #write), read)
 }
 
-/// It applies only where all fields hold one number type. For any other struct the bound is false, and without its
-/// `for<'a>` would be a compile error.
+/// It applies only where all fields hold one number type: for any other struct its bound is false.
 fn numeric(item: &Item, record: Record) -> TokenStream {
     let (ty, tuple) = (item.ty(), record.ty());
     let mut generics = item.generics_after(parse_quote!(__S: ::flatwork::Num));
-    let all_numbers = parse_quote!(for<'a> <#tuple as ::flatwork::Arg>::Element: ::flatwork::Numeric<Scalar = __S>);
+    let all_numbers = parse_quote!(for<'any> <#tuple as ::flatwork::Arg>::Element: ::flatwork::Numeric<Scalar = __S>);
     generics.make_where_clause().predicates.push(all_numbers);
     let (params, _, bounds) = generics.split_for_impl();
     quote!(#[automatically_derived] impl #params ::flatwork::Numeric for #ty #bounds { type Scalar = __S; })

@@ -259,6 +259,24 @@ fn generic_code_needs_only_the_usual_bounds() {
 }
 
 #[test]
+fn a_parameter_may_stand_anywhere_in_a_field() {
+    #[derive(Clone, Debug, PartialEq, Element)]
+    struct Everywhere<T: Element + Debug, F: Float> {
+        own: T,
+        scale: F,
+        row: PArray<T>,
+        rest: (Vec<Point<T>>, Option<F>, Either<u8, T>),
+    }
+    fn lengths<T: Element + Debug, F: Float>(x: EverywhereExp<T, F>) -> (Exp<usize>, Exp<F>, Of<T>) {
+        (x.row.len() + x.rest.0.len(), x.scale * x.rest.1.unwrap(), x.own)
+    }
+    let rest = (vec![Point(4, 5)], Some(0.5), Either::Right(6));
+    let value = Everywhere { own: 1, scale: 3.0, row: [2, 3].into(), rest };
+    check(&value, lengths, (3, 1.5, 1));
+    check_round_trips(&[value]);
+}
+
+#[test]
 fn structs_and_enums_are_the_state_of_reductions_and_loops() {
     let add = |a: PointExp, b: PointExp| PointExp::<i32>(a.0 + b.0, a.1.max(b.1));
     let rows = [vec![Point(1, 5), Point(2, 3)], vec![]];

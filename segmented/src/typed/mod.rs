@@ -34,14 +34,17 @@ fn position(index: impl Integer, len: usize) -> Option<usize> {
 /// `Vec::with_capacity` for a size that the user chose: too large a one is an error, not an abort.
 fn room_for<T>(len: usize) -> Result<Vec<T>> {
     let mut room = Vec::new();
-    let refuse = |_| Error::new(ErrorKind::Limit, format!("not enough memory for {len} elements"));
-    room.try_reserve_exact(len).map_err(refuse)?;
+    room.try_reserve_exact(len).map_err(|_| no_memory(len))?;
     Ok(room)
 }
 
 /// `len` zeros, or an error. Many of them are on huge pages, which are much quicker to fill, above all out of order.
 fn zeros<T: Primitive>(len: usize) -> Result<Vec<T>> {
-    Buffer::zeroed(T::TYPE, len).map(Buffer::into_vec)
+    Buffer::zeroed(T::TYPE, len).map(Buffer::into_vec).map_err(|_| no_memory(len))
+}
+
+fn no_memory(len: usize) -> Error {
+    Error::new(ErrorKind::Limit, format!("not enough memory for {len} elements"))
 }
 
 /// Calls a macro once for each width of tuple from 2 to 8, with a type name and an index per field.

@@ -1,0 +1,6 @@
+use flatwork::prelude::*;
+
+#[derive(Element)]
+struct Metres(f64);
+
+fn main() {}
