@@ -4,7 +4,7 @@ use crate::item::{Item, inherited};
 use crate::{record::Record, storage};
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
-use syn::{DataEnum, Index};
+use syn::{DataEnum, Ident, Index};
 
 struct Variant<'a> {
     source: &'a syn::Variant,
@@ -39,6 +39,7 @@ fn twin(item: &Item, variants: &[Variant]) -> TokenStream {
     });
     let node = match_variant(
         quote!(self),
+        &name,
         variants,
         |Variant { tag, tuple, .. }| quote!(::flatwork::raw::variant_node::<#ty>(#tag, ::flatwork::IntoStaged::node(#tuple))),
     );
@@ -58,24 +59,27 @@ fn twin(item: &Item, variants: &[Variant]) -> TokenStream {
 }
 
 fn element(item: &Item, variants: &[Variant]) -> TokenStream {
+    let name = item.name();
     let to_value = match_variant(
         quote!(self),
+        name,
         variants,
         |Variant { tag, tuple, .. }| quote!(::flatwork::raw::variant_value::<Self>(#tag, ::flatwork::Arg::value(#tuple))),
     );
     let from_fields = match_tag(
         quote!(tag),
         variants,
-        |Variant { named, tuple, .. }| quote!(let #tuple = ::flatwork::Output::from_value(fields); Self::#named),
+        |Variant { named, tuple, .. }| quote!(let #tuple = ::flatwork::Output::from_value(fields); #name::#named),
     );
     let from_value = quote!(let (tag, fields) = ::flatwork::raw::chosen_variant(value); #from_fields);
-    let give_up = match_variant(quote!(self), variants, |variant| variant.record.give_up());
+    let give_up = match_variant(quote!(self), name, variants, |variant| variant.record.give_up());
     item.element(&quote!(::flatwork::Exp<Self>), [to_value, from_value, give_up])
 }
 
 fn stored(item: &Item, variants: &[Variant]) -> TokenStream {
+    let name = item.name();
     let tag_ty = if u8::try_from(variants.len() - 1).is_ok() { quote!(u8) } else { quote!(u32) };
-    let write_chosen = match_variant(quote!(item), variants, |Variant { record, tag, part, .. }| {
+    let write_chosen = match_variant(quote!(item), name, variants, |Variant { record, tag, part, .. }| {
         let write = record.write(quote!(writer.#part));
         quote!(#write #tag)
     });
@@ -87,16 +91,23 @@ fn stored(item: &Item, variants: &[Variant]) -> TokenStream {
     let read = match_tag(
         quote!(reader.0[index]),
         variants,
-        |Variant { part, named, tuple, .. }| quote!(let #tuple = ::flatwork::Stored::read(&reader.#part, index); Self::#named),
+        |Variant { part, named, tuple, .. }| quote!(let #tuple = ::flatwork::Stored::read(&reader.#part, index); #name::#named),
     );
     let parts: Vec<_> = [tag_ty].into_iter().chain(variants.iter().map(|variant| variant.record.ty())).collect();
     storage::implement(item, &parts, write, read)
 }
 
-/// A `match` on a value of `Self`, whose arms have the variables of its fields.
-fn match_variant(value: TokenStream, variants: &[Variant], arm: impl Fn(&Variant) -> TokenStream) -> TokenStream {
+/// A `match` on a value of the enum `name`, whose arms have the variables of its fields.
+///
+/// `Self` would not do for the name: `Self::Reader` may be a variant or an associated type.
+fn match_variant(
+    value: TokenStream,
+    name: &Ident,
+    variants: &[Variant],
+    arm: impl Fn(&Variant) -> TokenStream,
+) -> TokenStream {
     let (patterns, arms) = (variants.iter().map(|variant| &variant.named), variants.iter().map(arm));
-    quote!(match #value { #(Self::#patterns => { #arms })* })
+    quote!(match #value { #(#name::#patterns => { #arms })* })
 }
 
 /// A `match` on a tag.

@@ -196,6 +196,20 @@ fn enums_of_every_form_round_trip() {
 }
 
 #[test]
+fn variants_and_fields_may_have_the_names_that_generated_code_uses() {
+    #[derive(Clone, Debug, PartialEq, Element)]
+    enum Role {
+        Reader { index: u8, tag: u8 },
+        Writer { writer: u8, field_0: u8 },
+        Element(u8),
+        Host,
+        Case,
+    }
+    let (reader, writer) = (Role::Reader { index: 1, tag: 2 }, Role::Writer { writer: 3, field_0: 4 });
+    check_round_trips(&[reader, writer, Role::Element(5), Role::Host, Role::Case]);
+}
+
+#[test]
 fn a_struct_or_variant_may_have_more_fields_than_a_tuple() {
     #[derive(Clone, Debug, PartialEq, Element)]
     struct Eleven(u8, u8, u8, u8, u8, u8, u8, u8, u8, Vec<u8>, u8);
@@ -291,7 +305,51 @@ fn structs_and_enums_are_the_state_of_reductions_and_loops() {
         })
     };
     let grown = Shape::Rectangle { width: 4.0, height: 4.0 };
-    check(Shape::Dot, |start| while_loop(start, |shape| area(shape).lt(10.0), grow), grown);
+    check(Shape::Dot, |start| while_loop(start, |shape| area(shape).lt(10.0), grow), grown.clone());
+    let grown = vec![grown.clone(), grown, Shape::Rectangle { width: 4.0, height: 3.0 }];
+    check(&shapes(), |shapes| shapes.map(|start| while_loop(start, |shape| area(shape).lt(10.0), grow)), grown);
+}
+
+#[test]
+fn enums_are_filtered_sorted_grouped_and_scattered() {
+    let size = |cell: Exp<Cell>| {
+        cell.case(|cell| match cell {
+            CellCase::Blank => lit(0),
+            CellCase::List(row) => row.len(),
+            CellCase::Table(rows, _) => rows.concat().len(),
+        })
+    };
+    let [none, one, two] = [Cell::Blank, Cell::List(vec![7]), Cell::Table([vec![1], vec![], vec![2]].into(), 3)];
+    let cells = [two.clone(), none.clone(), one.clone()];
+    check(&cells, |cells| cells.filter(|cell| size(cell).gt(0)), vec![two.clone(), one.clone()]);
+    check(&cells, |cells| cells.sort_by_key(size), vec![none.clone(), one.clone(), two.clone()]);
+    let by_parity = vec![vec![two.clone(), none.clone()], vec![one.clone()]];
+    check(&cells, |cells| cells.group_by(2, |cell| size(cell) % 2), by_parity);
+    let place = |cells: Arr<Cell>| cells.map(|cell| (size(cell), cell)).scatter(repeat(CellCase::Blank, 4));
+    check(&cells, place, vec![none.clone(), one, two, none]);
+    check(&shapes(), |shapes| shapes.reverse().sort(), shapes().to_vec());
+}
+
+#[test]
+fn recursion_evaluates_a_tree_of_nodes_linked_by_position() {
+    #[derive(Clone, Element)]
+    enum Term {
+        Number(i64),
+        Quotient(u32, u32),
+        Sum(Vec<u32>),
+    }
+    fn values(terms: Arr<Term>) -> Arr<i64> {
+        let value = |value: &dyn Fn(Exp<u32>) -> Exp<i64>, at: Exp<u32>| {
+            terms.at(at).case(|term| match term {
+                TermCase::Number(n) => n,
+                TermCase::Quotient(a, b) => value(a) / value(b),
+                TermCase::Sum(parts) => parts.map(value).sum(),
+            })
+        };
+        terms.indices().map(|root| fix(root, value))
+    }
+    let terms = [Term::Quotient(3, 1), Term::Number(2), Term::Number(10), Term::Sum(vec![1, 2, 2]), Term::Sum(vec![])];
+    check(&terms, values, vec![11, 2, 10, 22, 0]);
 }
 
 #[test]
