@@ -74,6 +74,16 @@ pub(crate) trait Vector<S: Simd>: SimdBase<S, Element: Pod, ByteVector = S::u8s>
         permute::<S>(self.bitcast(), S::u32s::load(simd, &table[(keep & Self::ALL) as usize], 0)).bitcast()
     }
 
+    /// The lanes whose bits are set in `first`, and then the others in any order.
+    #[inline(always)]
+    fn split(self, first: u64) -> Self {
+        if const { S::u8s::LEN == 32 } {
+            // The table leaves no lane out.
+            return self.squeeze(first);
+        }
+        self.compress_merge(Self::mask(self.token(), first), self.squeeze(!first).reverse())
+    }
+
     /// Moves the lanes up by `BY`, and fills the gap with the last lanes of `before`.
     #[inline(always)]
     fn after<const BY: usize>(self, before: Self) -> Self {
@@ -141,7 +151,10 @@ impl<const PATTERNS: usize> Table<PATTERNS> {
             let packed = (bits % (1 << lane)).count_ones() * words_per_lane + word % words_per_lane;
             match entry {
                 Entry::Mask => table[at / 8][at % 8] = (bits >> lane & 1).wrapping_neg(),
-                Entry::Squeeze => table[at / 8][packed as usize] = word,
+                Entry::Squeeze if bits >> lane & 1 == 1 => table[at / 8][packed as usize] = word,
+                Entry::Squeeze => {
+                    table[at / 8][((bits >> lane).count_ones() * words_per_lane + word) as usize] = word;
+                }
                 Entry::Stretch => table[at / 8][at % 8] = packed,
             }
             at += 1;

@@ -4,6 +4,7 @@ use super::word::Word;
 use crate::simd::Isa;
 use crate::{Buffer, ScalarType};
 use bytemuck::{cast_slice, cast_slice_mut};
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 /// Scalars of 32 or 64 bits that are to be sorted.
@@ -15,29 +16,27 @@ pub struct Keys<'a> {
     bytes: &'a [u8],
 }
 
-/// How the bits of a key compare.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Order {
-    Signed,
-    Unsigned,
-    Float,
+/// How the bits of a key compare, as masks, so that one loop with no branch serves every type of a width.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Order {
+    /// All ones for a float, or else zero.
+    float: i64,
+    /// All ones for an unsigned integer, or else zero.
+    unsigned: i64,
 }
 
 impl Order {
     /// Both zeros have the rank 0, and every NaN the greatest.
     #[inline(always)]
     pub fn rank<W: Word>(self, bits: W) -> W {
-        if self == Self::Float && bits & W::MAX > W::INFINITY { W::MAX } else { self.mirror(bits) }
+        select_unpredictable(bits & (W::MAX & W::wrap(self.float)) > W::INFINITY, W::MAX, self.mirror(bits))
     }
 
-    /// Takes bits to their rank, and a rank back to bits.
+    /// Takes bits to their rank, and a rank back to bits. A negative float's rank is its magnitude, negated.
     #[inline(always)]
     fn mirror<W: Word>(self, word: W) -> W {
-        match self {
-            Self::Float if word < W::ZERO => word.negated() ^ W::MIN,
-            Self::Unsigned => word ^ W::MIN,
-            _ => word,
-        }
+        let negative = (word >> (8 * size_of::<W>() - 1)) & W::wrap(self.float);
+        (word ^ (negative & W::MAX)).minus(negative) ^ (W::MIN & W::wrap(self.unsigned))
     }
 }
 
@@ -48,9 +47,9 @@ impl<'a> Keys<'a> {
     /// If they are single bytes.
     pub fn new(isa: Isa, keys: &'a Buffer) -> Self {
         let order = match keys.ty() {
-            ScalarType::I32 | ScalarType::I64 => Order::Signed,
-            ScalarType::U32 | ScalarType::U64 => Order::Unsigned,
-            ScalarType::F32 | ScalarType::F64 => Order::Float,
+            ScalarType::I32 | ScalarType::I64 => Order { float: 0, unsigned: 0 },
+            ScalarType::U32 | ScalarType::U64 => Order { float: 0, unsigned: -1 },
+            ScalarType::F32 | ScalarType::F64 => Order { float: -1, unsigned: 0 },
             ScalarType::Bool | ScalarType::U8 => panic!("bytes must be widened to be sorted"),
         };
         Self { isa, order, width: keys.ty().width(), bytes: keys.bytes() }
@@ -121,9 +120,9 @@ impl<'a> Keys<'a> {
         with_word!(self.width, W => {
             let sorted: &mut [W] = cast_slice_mut(sorted);
             for shared in [0, W::MAX] {
-                let first = sorted.partition_point(|&bits| Order::Float.rank(bits) < shared);
+                let first = sorted.partition_point(|&bits| self.order.rank(bits) < shared);
                 if sorted.get(first) == Some(&shared) {
-                    let originals = self.bits::<W>().iter().filter(|&&bits| Order::Float.rank(bits) == shared);
+                    let originals = self.bits::<W>().iter().filter(|&&bits| self.order.rank(bits) == shared);
                     sorted[first..].iter_mut().zip(originals).for_each(|(slot, &bits)| *slot = bits);
                 }
             }

@@ -1,7 +1,7 @@
 //! A quicksort that partitions whole vectors in place, down to runs that fit a network.
 
 use super::network::{MAX_VECTORS, Run, class, sort_runs};
-use super::word::{Word, is_wide, lanes, splice};
+use super::word::{Word, is_wide, lanes};
 use crate::simd::isa::Target;
 use crate::simd::vector::Vector;
 use fearless_simd::prelude::*;
@@ -76,7 +76,7 @@ pub(super) fn partition<S: Simd, W: Word>(simd: S, words: &mut [W], pivot: W) ->
 fn partition_vectors<S: Simd, W: Word>(simd: S, words: &mut [W], pivot: W) -> usize {
     let (lanes, len) = (lanes::<S, W>(), words.len());
     let (stride, pivot) = (STRIDE * lanes, <W::Lanes<S>>::splat(simd, pivot));
-    let aside = [load_stride(simd, words, 0), load_stride(simd, words, len - stride)];
+    let (mut waiting, last) = (load_stride(simd, words, 0), load_stride(simd, words, len - stride));
     let (mut unread, mut ends) = (stride..len - stride, Ends { words, low: 0, high: len });
 
     ends.put_first::<S>(Vector::load(simd, ends.words, unread.start), len % lanes, pivot);
@@ -89,11 +89,12 @@ fn partition_vectors<S: Simd, W: Word>(simd: S, words: &mut [W], pivot: W) -> us
         let from_low = unread.start - ends.low <= stride;
         let at = select_unpredictable(from_low, unread.start, unread.end - stride);
         unread = select_unpredictable(from_low, at + stride..unread.end, unread.start..at);
-        for x in load_stride(simd, ends.words, at) {
+        // Each stride waits a round, so that the next choice of an end need not wait for this load.
+        for x in std::mem::replace(&mut waiting, load_stride(simd, ends.words, at)) {
             ends.put::<S>(x, pivot);
         }
     }
-    for &x in aside.as_flattened() {
+    for &x in [waiting, last].as_flattened() {
         ends.put::<S>(x, pivot);
     }
     ends.low
@@ -120,7 +121,7 @@ impl<W: Word> Ends<'_, W> {
     #[inline(always)]
     fn put<S: Simd>(&mut self, x: W::Lanes<S>, pivot: W::Lanes<S>) {
         let below = x.simd_lt(pivot).to_bitmask();
-        let (x, count) = (split::<S, W>(x, below), below.count_ones() as usize);
+        let (x, count) = (x.split(below), below.count_ones() as usize);
         self.high -= lanes::<S, W>();
         x.store(self.words, self.low);
         x.store(self.words, self.high);
@@ -132,18 +133,8 @@ impl<W: Word> Ends<'_, W> {
     fn put_first<S: Simd>(&mut self, x: W::Lanes<S>, len: usize, pivot: W::Lanes<S>) {
         let (below, live) = (x.simd_lt(pivot).to_bitmask(), (1 << len) - 1);
         let count = (below & live).count_ones() as usize;
-        split::<S, W>(x, below & live).store(self.words, self.low);
-        split::<S, W>(x, below | !live).store(self.words, self.high - lanes::<S, W>());
+        x.split(below & live).store(self.words, self.low);
+        x.split(below | !live).store(self.words, self.high - lanes::<S, W>());
         (self.low, self.high) = (self.low + count, self.high - (len - count));
     }
-}
-
-/// The lanes whose bits are set in `first`, and then the others.
-#[inline(always)]
-fn split<S: Simd, W: Word>(x: W::Lanes<S>, first: u64) -> W::Lanes<S> {
-    let others = x.squeeze(!first).reverse();
-    if const { S::u8s::LEN == 64 } {
-        return x.compress_merge(<W::Lanes<S>>::mask(x.token(), first), others);
-    }
-    splice::<S, W>(x.squeeze(first), (first & <W::Lanes<S>>::ALL).count_ones() as usize, others)
 }

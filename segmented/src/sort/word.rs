@@ -13,7 +13,8 @@ pub(super) trait Word: SimdIntElement + Pod + Into<i64> {
     /// The bits of infinity in the float of this width.
     const INFINITY: Self;
 
-    fn negated(self) -> Self;
+    /// Wrapping subtraction.
+    fn minus(self, other: Self) -> Self;
 
     #[inline(always)]
     fn widen(self) -> i64 {
@@ -37,8 +38,8 @@ macro_rules! words {
             const INFINITY: Self = $float::INFINITY.to_bits() as Self;
 
             #[inline(always)]
-            fn negated(self) -> Self {
-                self.wrapping_neg()
+            fn minus(self, other: Self) -> Self {
+                self.wrapping_sub(other)
             }
         }
     )*};
