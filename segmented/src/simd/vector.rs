@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use fearless_simd::prelude::*;
 
 /// How many vectors go through a long chain of operations side by side, to hide its latency.
-pub(super) const GROUP: usize = 4;
+pub(crate) const GROUP: usize = 4;
 
 /// A vector of the native width.
 pub(crate) trait Vector<S: Simd>: SimdBase<S, Element: Pod, ByteVector = S::u8s> {

@@ -26,6 +26,10 @@ pub(super) struct Order {
 }
 
 impl Order {
+    pub fn is_float(self) -> bool {
+        self.float != 0
+    }
+
     /// Both zeros have the rank 0, and every NaN the greatest.
     #[inline(always)]
     pub fn rank<W: Word>(self, bits: W) -> W {
@@ -34,7 +38,7 @@ impl Order {
 
     /// Takes bits to their rank, and a rank back to bits. A negative float's rank is its magnitude, negated.
     #[inline(always)]
-    fn mirror<W: Word>(self, word: W) -> W {
+    pub fn mirror<W: Word>(self, word: W) -> W {
         let negative = (word >> (8 * size_of::<W>() - 1)) & W::wrap(self.float);
         (word ^ (negative & W::MAX)).minus(negative) ^ (W::MIN & W::wrap(self.unsigned))
     }
@@ -74,15 +78,7 @@ impl<'a> Keys<'a> {
         with_word!(self.width, W => self.order.rank(self.bits::<W>()[position]).widen())
     }
 
-    /// Visits the rank of each key: an integer that compares as the key does.
-    #[inline]
-    pub fn for_each_rank(self, mut visit: impl FnMut(usize, i64)) {
-        with_word!(self.width, W => for (position, &bits) in self.bits::<W>().iter().enumerate() {
-            visit(position, self.order.rank(bits).widen());
-        })
-    }
-
-    /// The least rank and the greatest.
+    /// The least rank and the greatest. A rank is an integer that compares as its key does.
     pub fn extremes(self) -> (i64, i64) {
         with_word!(self.width, W => with_target!(self.isa, S => vectorized!(S, _ => {
             let (mut least, mut greatest) = (W::MAX, W::MIN);

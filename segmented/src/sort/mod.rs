@@ -5,6 +5,7 @@
 //! Up to sixteen vectors of words go through a sorting `network`, and a quicksort cuts longer runs down to that size.
 //!
 //! [`Keys::sort_rows`] does all this for whole rows. A [`SampleSort`] has the steps by which threads share one long row.
+//! Where its keys are integers of a small range, [`Keys::count`] and [`Keys::place`] find its positions sooner.
 //!
 //! # Example
 //! ```
@@ -29,6 +30,7 @@ macro_rules! with_word {
     };
 }
 
+mod counting;
 mod keys;
 mod network;
 mod packing;

@@ -4,7 +4,7 @@
 //! often, then lie in the same lane and need no shuffle. A transposition at the end restores the order of memory.
 
 use super::word::{Word, lane_numbers, lanes, splice};
-use crate::simd::vector::{Vector, permute};
+use crate::simd::vector::{GROUP, Vector, permute};
 use fearless_simd::prelude::*;
 
 /// The most vectors in a network.
@@ -36,22 +36,28 @@ pub(super) fn sort_runs<S: Simd, W: Word>(simd: S, class: usize, runs: &[Run], w
 /// Runs of at most one vector. The words that follow a run in its vector are written back as they were.
 #[inline(never)]
 fn short_runs<S: Simd, W: Word>(simd: S, runs: &[Run], words: &mut [W]) {
-    const BATCH: usize = 16;
+    const BATCH: usize = 8 * GROUP;
     simd.vectorize(
         #[inline(always)]
         move || {
             let inside = runs.iter().rposition(|run| usize::from(run.start) + lanes::<S, W>() <= words.len());
             let (inside, at_the_end) = runs.split_at(inside.map_or(0, |last| last + 1));
             let padding = <W::Lanes<S>>::splat(simd, W::MAX);
-            let mut sorted = [padding; BATCH];
+            let mut sorted = [[padding; GROUP]; BATCH / GROUP];
             // A load that overlaps an earlier store waits for it, so a whole batch is loaded before any is stored.
             for batch in inside.chunks(BATCH) {
-                for (sorted, run) in sorted.iter_mut().zip(batch) {
-                    let x = <W::Lanes<S>>::load(simd, words, run.start.into());
-                    let [run_sorted] = sort::<S, W, 1>([splice::<S, W>(x, run.len.into(), padding)]);
-                    *sorted = splice::<S, W>(run_sorted, run.len.into(), x);
+                for (sorted, group) in sorted.iter_mut().zip(batch.chunks(GROUP)) {
+                    let (mut loaded, mut x) = ([(padding, 0); GROUP], [padding; GROUP]);
+                    for index in 0..GROUP {
+                        let run = group[index.min(group.len() - 1)];
+                        loaded[index] = (Vector::load(simd, words, run.start.into()), run.len.into());
+                        x[index] = splice::<S, W>(loaded[index].0, loaded[index].1, padding);
+                    }
+                    for (index, x) in sort::<S, W, GROUP, false>(x).iter().enumerate() {
+                        sorted[index] = splice::<S, W>(*x, loaded[index].1, loaded[index].0);
+                    }
                 }
-                for (sorted, run) in sorted.iter().zip(batch) {
+                for (sorted, run) in sorted.as_flattened().iter().zip(batch) {
                     sorted.store(words, run.start.into());
                 }
             }
@@ -81,7 +87,7 @@ fn long_runs<S: Simd, W: Word, const N: usize>(simd: S, runs: &[Run], words: &mu
                     x[index] = Vector::load(simd, run, whole);
                     x[N / 2 + index] = splice::<S, W>(padding, wanted - at, Vector::load(simd, run, at));
                 }
-                let x = sort::<S, W, N>(x);
+                let x = sort::<S, W, N, true>(x);
                 for (index, x) in x.iter().enumerate() {
                     x.store(staged, index * lanes);
                 }
@@ -95,27 +101,32 @@ fn long_runs<S: Simd, W: Word, const N: usize>(simd: S, runs: &[Run], words: &mu
     );
 }
 
+/// Sorts the vectors as one run if they are `JOINED`, or else each by itself.
+///
 /// Each step is spelled out, since a compiler that declined to unroll a loop of them would leave the vectors in memory.
 #[inline(always)]
-fn sort<S: Simd, W: Word, const N: usize>(mut x: [W::Lanes<S>; N]) -> [W::Lanes<S>; N] {
+fn sort<S: Simd, W: Word, const N: usize, const JOINED: bool>(mut x: [W::Lanes<S>; N]) -> [W::Lanes<S>; N] {
+    macro_rules! between_vectors {
+        ($($xor:literal)*) => {$(
+            if const { JOINED && $xor < N } {
+                between_vectors::<S, W, N, $xor>(&mut x);
+            }
+        )*};
+    }
     macro_rules! merges {
         ($([$mirror:literal $($half:literal)*])*) => {
             $(if const { $mirror < N } {
-                between_vectors::<S, W, N, $mirror>(&mut x);
-                $(between_vectors::<S, W, N, $half>(&mut x);)*
+                between_vectors!($mirror $($half)*);
             })*
             $(if const { $mirror < lanes::<S, W>() } {
-                between_lanes::<S, W, N, $mirror, true>(&mut x);
+                between_lanes::<S, W, N, $mirror, JOINED>(&mut x);
                 $(between_lanes::<S, W, N, $half, false>(&mut x);)*
-                between_vectors::<S, W, N, 8>(&mut x);
-                between_vectors::<S, W, N, 4>(&mut x);
-                between_vectors::<S, W, N, 2>(&mut x);
-                between_vectors::<S, W, N, 1>(&mut x);
+                between_vectors!(8 4 2 1);
             })*
         };
     }
     merges!([1] [3 1] [7 2 1] [15 4 2 1]);
-    for _ in 0..N.ilog2() {
+    for _ in 0..if JOINED { N.ilog2() } else { 0 } {
         let before = x;
         for index in 0..N / 2 {
             (x[2 * index], x[2 * index + 1]) = before[index].interleave(before[N / 2 + index]);
@@ -124,15 +135,13 @@ fn sort<S: Simd, W: Word, const N: usize>(mut x: [W::Lanes<S>; N]) -> [W::Lanes<
     x
 }
 
-/// Orders each vector with the one whose index differs in the bits of `XOR`, if there is one.
+/// Orders each vector with the one whose index differs in the bits of `XOR`.
 #[inline(always)]
 fn between_vectors<S: Simd, W: Word, const N: usize, const XOR: usize>(x: &mut [W::Lanes<S>; N]) {
-    if const { XOR < N } {
-        for low in 0..N {
-            let high = low ^ XOR;
-            if low < high {
-                (x[low], x[high]) = (x[low].min(x[high]), x[low].max(x[high]));
-            }
+    for low in 0..N {
+        let high = low ^ XOR;
+        if low < high {
+            (x[low], x[high]) = (x[low].min(x[high]), x[low].max(x[high]));
         }
     }
 }
@@ -142,7 +151,7 @@ fn between_vectors<S: Simd, W: Word, const N: usize, const XOR: usize>(x: &mut [
 #[inline(always)]
 fn between_lanes<S: Simd, W: Word, const N: usize, const XOR: usize, const MIRRORS: bool>(x: &mut [W::Lanes<S>; N]) {
     let is_low = (lane_numbers::<S, W>(x[0].token()) & W::wrap(1 << XOR.ilog2())).simd_eq(W::ZERO);
-    if const { N > 1 && MIRRORS } {
+    if const { MIRRORS } {
         for index in 0..N / 2 {
             let (a, b) = (x[index], exchange::<S, W, XOR>(x[N - 1 - index]));
             let (min, max) = (a.min(b), a.max(b));

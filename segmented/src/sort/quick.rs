@@ -11,10 +11,10 @@ use std::hint::select_unpredictable;
 const STRIDE: usize = MAX_VECTORS / 2;
 
 pub(super) fn sort<S: Target, W: Word>(words: &mut [W]) {
-    if const { is_wide::<S>() } {
-        sort_within(S::detect(), 2 * (words.len() + 1).ilog2(), words);
-    } else {
+    if const { !is_wide::<S>() } {
         words.sort_unstable();
+    } else if !words.is_sorted() {
+        sort_within(S::detect(), 2 * words.len().ilog2(), words);
     }
 }
 
@@ -136,5 +136,20 @@ impl<W: Word> Ends<'_, W> {
         x.split(below & live).store(self.words, self.low);
         x.split(below | !live).store(self.words, self.high - lanes::<S, W>());
         (self.low, self.high) = (self.low + count, self.high - (len - count));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::simd::Isa;
+
+    #[test]
+    fn words_are_sorted_even_if_the_depth_runs_out() {
+        for (isa, depth) in Isa::available().into_iter().flat_map(|isa| [(isa, 0), (isa, 2)]) {
+            let mut words: Vec<i32> = (0..5000).map(|index| index * 37 % 5000).collect();
+            with_target!(isa, S => sort_within(S::detect(), depth, &mut words));
+            assert!(words.into_iter().eq(0..5000));
+        }
     }
 }

@@ -96,7 +96,11 @@ fn split<S: Target, W: Word>(words: &mut [W], splitters: &[i64], bounds: &mut Ve
     let (lower, [middle, upper @ ..]) = splitters.split_at(splitters.len() / 2) else {
         return bounds.push(bounds[bounds.len() - 1] + words.len());
     };
-    let below = quick::partition(S::detect(), words, W::wrap(*middle));
+    let below = if words.is_sorted() {
+        words.partition_point(|word| word.widen() < *middle)
+    } else {
+        quick::partition(S::detect(), words, W::wrap(*middle))
+    };
     split::<S, W>(&mut words[..below], lower, bounds);
     split::<S, W>(&mut words[below..], upper, bounds);
 }

@@ -12,8 +12,8 @@ use smallvec::SmallVec;
 use std::ops::Range;
 
 const MAX_TASKS: usize = 1024;
-/// A row that is not long is sorted by comparisons. From this length on, counting its keys may be faster.
-const COUNTABLE: usize = 512;
+/// A row is long from this length, where counting its keys begins to pay, if it is also half of a thread's share.
+const LEAST_LONG: usize = 512;
 
 /// Each row sorted, or the positions within the row that sort it. Ascending, stable, NaN last, -0.0 equal to 0.0.
 pub(super) fn rows(
@@ -38,7 +38,7 @@ pub(super) fn rows(
         keys.sort_rows(rows, short, positions, unsafe { target.lanes(span.start, span.len()) });
         Ok::<_, Error>(())
     };
-    let least_long = COUNTABLE.min(cpu.grain);
+    let least_long = LEAST_LONG.min(cpu.grain);
     if total < least_long && rows.rows() < cpu.grain {
         return sort_short(0..rows.rows()).map(|()| out);
     }

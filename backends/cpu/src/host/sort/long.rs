@@ -5,9 +5,12 @@ use crate::{Cpu, kernel::Target};
 use bytemuck::cast_slice_mut;
 use flatwork_segmented::sort::{Keys, SampleSort};
 use flatwork_segmented::{Error, Offsets, Result, ScalarType};
+use std::sync::atomic::AtomicU64;
 
 /// A sample sort cuts each of `n` chunks into `n` pieces, which should be at least about this long.
 const PIECE: usize = 2048;
+/// With more counters than this, a counting sort misses the cache so often that comparing is faster.
+const MAX_COUNTERS: usize = 1 << 20;
 
 pub(super) struct Row<'a> {
     pub cpu: &'a Cpu,
@@ -21,13 +24,21 @@ impl Row<'_> {
         (self.len / self.cpu.grain).clamp(1, self.cpu.workers.count())
     }
 
+    /// Counting does less for each key than comparing, and its threads write to the same cache lines.
+    fn counting_threads(&self) -> usize {
+        (self.len / self.cpu.grain / 4).clamp(1, self.threads())
+    }
+
     pub fn positions(&self, memory: &mut Memory, out: &mut [u8]) -> Result<()> {
         let chunks = self.threads();
         let extremes = |chunk| Ok::<_, Error>(self.keys.slice(part(chunk, chunks, self.len)).extremes());
         let extremes = self.cpu.workers.try_map(chunks, extremes)?.into_iter();
         let (least, greatest) = extremes.fold((i64::MAX, i64::MIN), |a, b| (a.0.min(b.0), a.1.max(b.1)));
         let spread = greatest.abs_diff(least) as usize;
-        if spread < self.len / chunks && u32::try_from(self.len).is_ok() {
+        // One thread sums the counters of all chunks, which must take no longer than a chunk does.
+        let chunks = self.counting_threads();
+        let is_narrow = spread < MAX_COUNTERS.min(self.len / chunks / chunks);
+        if is_narrow && self.keys.are_integers() && u32::try_from(self.len).is_ok() {
             self.counting_sort(memory, least, spread + 1, out)
         } else {
             self.sample_sort(memory, Some((least, greatest)), ScalarType::U64, out)
@@ -37,9 +48,9 @@ impl Row<'_> {
     /// The positions of keys whose ranks are among the `ranks` from `least`. Each chunk has its own counters.
     fn counting_sort(&self, memory: &mut Memory, least: i64, ranks: usize, out: &mut [u8]) -> Result<()> {
         // A cache line between the chunks' counters keeps threads from contending for it.
-        let (chunks, pitch) = (self.threads(), ranks + 32);
+        let (chunks, pitch) = (self.counting_threads(), ranks + 32);
         let mut buffer = memory.allocate(ScalarType::U32, chunks * pitch)?;
-        let (counters, out) = (Target::of_buffer(&mut buffer), Target::new(out, 8));
+        let counters = Target::of_buffer(&mut buffer);
         let in_chunks = |task: &(dyn Fn(usize, Keys, &mut [u32]) + Sync)| {
             self.cpu.workers.try_map(chunks, |chunk| {
                 let span = part(chunk, chunks, self.len);
@@ -49,10 +60,7 @@ impl Row<'_> {
                 Ok::<_, Error>(())
             })
         };
-        in_chunks(&|_, keys, counts| {
-            counts.fill(0);
-            keys.for_each_rank(|_, rank| counts[(rank - least) as usize] += 1);
-        })?;
+        in_chunks(&|_, keys, counts| keys.count(least, counts))?;
 
         // SAFETY: no task is running.
         let (counts, mut before) = (cast_slice_mut::<_, u32>(unsafe { counters.lanes(0, chunks * pitch) }), 0);
@@ -62,14 +70,10 @@ impl Row<'_> {
             }
         }
 
-        in_chunks(&|first, keys, slots| {
-            keys.for_each_rank(|position, rank| {
-                let slot = &mut slots[(rank - least) as usize];
-                // SAFETY: the counts give each key a slot of its own.
-                unsafe { out.lanes(*slot as usize, 1) }.copy_from_slice(&(first + position).to_le_bytes());
-                *slot += 1;
-            });
-        })?;
+        let out: &mut [u64] = cast_slice_mut(out);
+        // SAFETY: the atomics are laid out as the integers are on a 64-bit target, and take over their unique borrow.
+        let out = unsafe { &*(std::ptr::from_mut(out) as *const [AtomicU64]) };
+        in_chunks(&|first, keys, next_slots| keys.place(least, first, next_slots, out))?;
         memory.release(Datum::Buffer(buffer));
         Ok(())
     }

@@ -8,10 +8,11 @@ use std::sync::Mutex;
 
 type Draw = fn(ScalarType, usize, &mut Rng) -> ScalarValue;
 
-const DRAWS: [(&str, Draw); 7] = [
+const DRAWS: [(&str, Draw); 8] = [
     ("any bits", |ty, _, rng| ScalarValue::from_bits(ty, rng.u64(..))),
     ("few", |ty, _, rng| ScalarValue::from_int(ty, rng.i128(3..40))),
     ("falling", |ty, index, _| ScalarValue::from_int(ty, 900 - index as i128)),
+    ("rising", |ty, index, _| ScalarValue::from_int(ty, index as i128 / 3 - 50)),
     ("all ones", |ty, _, _| ScalarValue::from_bits(ty, u64::MAX)),
     ("far clusters", |ty, _, rng| ScalarValue::from_bits(ty, rng.u64(..4) << (8 * ty.width() - 2) | rng.u64(..64))),
     ("subnormal", |ty, _, rng| ScalarValue::from_bits(ty, rng.u64(..2) << (8 * ty.width() - 1) | rng.u64(..3))),
