@@ -19,6 +19,8 @@ pub(super) struct Run {
     pub len: u16,
 }
 
+type Network<S, W> = fn(S, &[Run], &mut [W]);
+
 /// The smallest network that holds `len` words, of which there is at least one.
 #[inline(always)]
 pub(super) fn class<S: Simd, W: Word>(len: usize) -> usize {
@@ -28,7 +30,7 @@ pub(super) fn class<S: Simd, W: Word>(len: usize) -> usize {
 /// Sorts each of `runs`, which are in ascending order and all of one class.
 #[inline(always)]
 pub(super) fn sort_runs<S: Simd, W: Word>(simd: S, class: usize, runs: &[Run], words: &mut [W]) {
-    let networks: [fn(S, &[Run], &mut [W]); CLASSES] =
+    let networks: [Network<S, W>; CLASSES] =
         [short_runs, long_runs::<S, W, 2>, long_runs::<S, W, 4>, long_runs::<S, W, 8>, long_runs::<S, W, 16>];
     networks[class](simd, runs, words);
 }
