@@ -32,6 +32,7 @@ impl<'a> Item<'a> {
         let (params, _, bounds) = generics.split_for_impl();
         quote! {
             const _: () = {
+                #[allow(clippy::multiple_bound_locations)]
                 fn _requirements #params () #bounds {
                     ::flatwork::raw::require_clone::<#ty>();
                     #(::flatwork::raw::require_field::<#fields>();)*
@@ -95,7 +96,7 @@ impl<'a> Item<'a> {
             self.implement(quote!(::core::marker::Copy), &twin, quote!()),
             self.implement(quote!(::flatwork::IntoStaged), &twin, stages),
         ];
-        quote!(#[doc = #summary] #attributes #visibility #definition #(#impls)*)
+        quote!(#[doc = #summary] #[allow(clippy::type_complexity)] #attributes #visibility #definition #(#impls)*)
     }
 
     /// Makes it an element that passes in and out of programs.
