@@ -37,7 +37,7 @@ pub fn from_edges(edges: Arr<(u32, u32)>, nodes: Exp<usize>) -> Graph {
 
 /// The (source, target) pairs, in order.
 ///
-#[doc = example!("assert_eq!(eval(&[vec![1], vec![0, 1]], flatwork::graph::edges)?.to_vec(), [(0, 1), (1, 0), (1, 1)]);")]
+#[doc = example!("assert_eq!(eval(&[vec![1], vec![0]], flatwork::graph::edges)?.to_vec(), [(0, 1), (1, 0)]);")]
 #[track_caller]
 pub fn edges(g: Graph) -> Arr<(u32, u32)> {
     g.indices().flat_map(|u| g.at(u).map(|v| (u, v)))

@@ -82,3 +82,7 @@ struct Guide;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/types.md")]
 struct Types;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/costs.md")]
+struct Costs;

@@ -31,8 +31,8 @@ impl<I: Int, V: Element> Arr<(I, V)> {
 
     /// `base`, with each value put at its index. Of equal indices the last wins, and one out of bounds is an error.
     ///
-    /// Work follows the number of pairs, not the length of `base`, when `base` has no later use and the values hold no
-    /// arrays.
+    /// Outside any map, work follows the number of pairs, not the length of `base`, when `base` has no later use and
+    /// the values hold no arrays.
     ///
     #[doc = example!(
         "assert_eq!(eval(&[(2, 7), (0, 1), (2, 5)], |pairs| pairs.scatter(repeat(0, 3)))?.to_vec(), [1, 0, 5]);"

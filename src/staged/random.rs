@@ -16,7 +16,7 @@ pub fn hash(key: impl IntoStaged<Element: Ordered>) -> Exp<u64> {
 /// Uniform in [0, 1), and a pure function of its arguments: equal arguments in two rows give equal numbers.
 ///
 #[doc = example!(
-    "let mean: f64 = eval(7, |seed| range(10_000).map(|i| random(seed, i)).mean())?;",
+    "let mean = eval(7, |seed| range(10_000).map(|i| random::<f64>(seed, i)).mean())?;",
     "assert!((mean - 0.5).abs() < 0.01);"
 )]
 #[track_caller]

@@ -1,5 +1,8 @@
 //! The graph library, and the same algorithms as users write them, against brute force.
 
+#[path = "../../examples/graph/network.rs"]
+mod network;
+
 use crate::check::{check, check_close, check_error, skewed_rows};
 use flatwork::ErrorKind::*;
 use flatwork::graph::{self, Graph, edges};
@@ -206,4 +209,34 @@ fn a_bad_argument_is_an_error_at_the_callers_line() {
     check_error(&g, |g| graph::triangles(g), OutOfBounds, message);
     let message = "the damping is not between 0 and 1";
     check_error(path(2), |g| graph::pagerank(g, lit(85.0), lit(1e-9)), Assertion, message);
+}
+
+fn report(name: &str, text: &str) -> flatwork::Result<Vec<String>> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(name), text).unwrap();
+    network::Network::read(&folder.path().join(name))?.report()
+}
+
+#[test]
+fn the_example_reports_on_an_edge_list() {
+    let expected = [
+        "5 nodes and 5 edges",
+        "highest PageRank: 10 at 2.0000e-1, 20 at 2.0000e-1, 30 at 2.0000e-1",
+        "triangles: 1",
+        "components: 2, the largest of 3 nodes",
+        "search from 10: 3 nodes, to depth 2",
+        "minimum spanning forest: 3 edges, weighing 1.100000000e1",
+    ];
+    assert_eq!(report("cycles.txt", "10 20 1\n20 30 2\n30 10 4\n40 50 8\n50 40 3\n").unwrap(), expected);
+}
+
+#[test]
+fn the_example_takes_the_nonzeros_of_a_square_matrix() {
+    let banner = "%%MatrixMarket matrix coordinate real general";
+    let lines = report("a.mtx", &format!("{banner}\n3 3 3\n1 1 9\n1 2 -2\n2 3 0\n")).unwrap();
+    assert_eq!(
+        lines[4..],
+        ["search from row 1: 2 nodes, to depth 1", "minimum spanning forest: 1 edges, weighing 2.000000000e0"]
+    );
+    assert_eq!(report("wide.mtx", &format!("{banner}\n1 2 0\n")).unwrap_err().kind(), Shape);
 }
