@@ -10,7 +10,7 @@
 //!
 //! Larger changes need a look at the whole program, and are made while copying it again: [`operators`] that no kernel
 //! can run are expanded, maps that are partly read are inlined ([`reads`]), and loops and functions shed the [`state`]
-//! that they need not carry.
+//! that they need not carry, and carry slices as [`windows`].
 //!
 //! Nothing removes a failure that the result needs, and only the regrouping of an operator can change a bit of it.
 //! Nothing moves out of a region and no whole map is fused: that is for the flattener, which knows about guards.
@@ -23,6 +23,7 @@ mod state;
 mod structure;
 #[cfg(test)]
 mod tests;
+mod windows;
 
 use crate::nested::{Args, Builder, NodeId, Op, Program, RegionId};
 use crate::{Id, Table};
@@ -67,6 +68,7 @@ fn copy(program: &Program, changes: &Changes) -> Program {
         copies: program.nodes.map(|_| None),
         inputs: program.inputs.iter().map(|ty| builder.input(ty.clone())).collect(),
         trimmed_functions: FxHashMap::default(),
+        window_starts: FxHashMap::default(),
         target: Rewriter { builder: &builder, lengths: FxHashMap::default(), fallible: Table::default() },
     };
     let result = copier.call(RegionId::ROOT, &[]);
@@ -82,6 +84,8 @@ struct Copier<'a> {
     inputs: Vec<NodeId>,
     /// By their new parameter `itself`.
     trimmed_functions: FxHashMap<NodeId, state::Trim>,
+    /// For the leaves of old parameters that are carried as windows, the new node of the start.
+    window_starts: FxHashMap<windows::Leaf, NodeId>,
     target: Rewriter<'a>,
 }
 
@@ -118,7 +122,7 @@ impl Copier<'_> {
             Op::While if let Some(&trim) = self.changes.trimmed.get(&id) => self.trim_loop(node, args[0], trim),
             Op::Fix if let Some(&trim) = self.changes.trimmed.get(&id) => self.trim_function(node, args[0], trim),
             Op::Recurse if let Some(&trim) = self.trimmed_functions.get(&args[0]) => {
-                let argument = self.carried(args[1], trim);
+                let argument = self.carried(args[1], Some(node.args[1]), trim);
                 self.target.apply(Op::Recurse, &[args[0], argument])
             }
             op => {
