@@ -139,6 +139,19 @@ impl Graph {
         match op {
             BinaryOp::WrappingAdd if self.is_literal(a, 0u64) => b,
             BinaryOp::WrappingAdd | BinaryOp::WrappingSub if self.is_literal(b, 0u64) => a,
+            // No vector unit divides integers.
+            BinaryOp::Div | BinaryOp::Rem
+                if let Op::Literal(divisor) = self[b].op
+                    && matches!(divisor.ty().int_range(), Some((0, _)))
+                    && divisor.bits().is_power_of_two() =>
+            {
+                let (op, amount) = match op {
+                    BinaryOp::Div => (BinaryOp::Shr, divisor.bits().ilog2().into()),
+                    _ => (BinaryOp::And, divisor.as_int() - 1),
+                };
+                let amount = self.number(divisor.ty(), amount);
+                self.binary(op, a, amount)
+            }
             BinaryOp::And | BinaryOp::Or if a == b => a,
             BinaryOp::And if self.is_literal(a, true) => b,
             BinaryOp::And if self.is_literal(b, true) => a,

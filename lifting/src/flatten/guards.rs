@@ -87,7 +87,7 @@ impl Flattener<'_> {
         let ty = self.graph[first].ty();
         let can_fail = match op {
             Op::Unary(op) => op.can_fail(ty),
-            Op::Binary(op) => op.can_fail(ty),
+            Op::Binary(op) => op.can_fail(ty) && !self.is_safe_divisor_or_shift(op, last),
             Op::Cast(to) => ty.cast_can_fail(to),
             _ => unreachable!("{op:?} is not arithmetic"),
         };
@@ -100,6 +100,15 @@ impl Flattener<'_> {
             Op::Unary(op) => self.graph.unary(op, last),
             Op::Binary(op) => self.graph.binary(op, first, last),
             _ => self.graph.cast(self.nested.nodes[node].ty.scalar().expect("a cast gives a scalar"), last),
+        }
+    }
+
+    fn is_safe_divisor_or_shift(&self, op: BinaryOp, amount: ValueId) -> bool {
+        let flat::Op::Literal(amount) = self.graph[amount].op else { return false };
+        match op {
+            BinaryOp::Div | BinaryOp::Rem => amount.as_int() > 0,
+            BinaryOp::Shl | BinaryOp::Shr => (0..8 * amount.ty().width() as i128).contains(&amount.as_int()),
+            _ => false,
         }
     }
 
