@@ -19,6 +19,14 @@ pub enum Floats {
     Rough,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Inputs {
+    /// Mostly small, but a few large enough to be cut up under a back end's default settings.
+    Mixed,
+    /// Of so many elements that work of a higher order stands out.
+    Large,
+}
+
 /// All that a case is made from, but for the rolls of its dice.
 #[derive(Clone, Copy)]
 pub struct Recipe {
@@ -41,18 +49,16 @@ pub struct Case {
 impl Case {
     /// The first case from `seed` that is cheap enough and keeps the generator's assumptions. Three seeds in four
     /// insist that nothing fails, and one in eight that something does.
-    pub fn from_seed(seed: u64, floats: Floats) -> Self {
+    pub fn from_seed(seed: u64, floats: Floats, inputs: Inputs) -> Self {
         let mut rng = fastrand::Rng::with_seed(seed);
         let size = 1 + (seed % CYCLE).isqrt() as usize;
-        let settings = Settings {
-            steps: 1 + rng.usize(size / 3..size) * 3 / 4,
-            floats,
-            reckless: rng.u8(..4) == 0,
-            loops_in_maps: false,
-            array_operators: false,
+        let settings = Settings { steps: 1 + rng.usize(size / 3..size) * 3 / 4, floats, reckless: rng.u8(..4) == 0 };
+        let scale = match inputs {
+            Inputs::Large => 2000,
+            Inputs::Mixed if size > 10 && rng.u16(..if seed < CYCLE { 50 } else { 1500 }) == 0 => 20_000,
+            Inputs::Mixed => 6 * size,
         };
-        // A few inputs are large enough to be cut up under a back end's default settings.
-        let recipe = Recipe { seed, settings, scale: if size > 10 && rng.u8(..50) == 0 { 20_000 } else { 6 * size } };
+        let recipe = Recipe { seed, settings, scale };
         let must_fail = settings.reckless && rng.bool();
         let is_wanted = |case: &Case| if case.trace.failures.is_empty() { !must_fail } else { settings.reckless };
         loop {
@@ -73,9 +79,9 @@ impl Recipe {
     /// The case that these dice give, unless it is too much work or breaks an assumption.
     pub fn make(self, [program_dice, data_dice]: [Dice; 2]) -> Option<Case> {
         let types = data::input_types(&program_dice);
-        let (program, productions, approximation) = generator::program(&program_dice, &types, self.settings);
+        let (program, productions, approximation) = generator::program(&program_dice, &types, self.settings)?;
         let inputs = data::inputs(&data_dice, &types, self.scale, self.settings.floats);
-        let trace = trace(&program, &inputs, 20_000 + 20 * self.scale as u64).ok()?;
+        let trace = trace(&program, &inputs, 3000 + 20 * self.scale as u64).ok()?;
         let records = [program_dice, data_dice].map(Dice::into_record);
         let is_valid = !trace.failures.iter().any(generator::is_broken_assumption);
         is_valid.then_some(Case { recipe: self, records, program, productions, approximation, inputs, trace })

@@ -1,12 +1,12 @@
 //! Checks that the cases are worth running: that they reach every operation, type and layout, and mostly succeed.
 
-use crate::case::{Case, Floats, columns};
+use crate::case::{Case, Floats, Inputs, columns};
 use crate::generator;
 use flatwork_lifting::nested::{Node, Op, Program, RegionId};
 use flatwork_segmented::{BinaryOp, Column, Offsets, Reduction, ScalarType, Segments, Type, UnaryOp};
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, fs, path::Path};
 
-const CASES: u64 = 2000;
+const CASES: u64 = 4000;
 
 /// The names of all the variants of an enum. It does not compile if one is left out.
 macro_rules! names {
@@ -34,7 +34,7 @@ const REDUCTIONS: &[Reduction] = &values!(Reduction: Sum Product Min Max ArgMin 
 #[test]
 fn the_cases_reach_everything_and_mostly_succeed() {
     let (mut seen, mut successes) = (BTreeSet::new(), 0);
-    for case in (0..CASES).map(|seed| Case::from_seed(seed, Floats::Exact)) {
+    for case in (0..CASES).map(|seed| Case::from_seed(seed, Floats::Exact, Inputs::Mixed)) {
         successes += u64::from(case.trace.failures.is_empty());
         seen.extend(features(&case));
     }
@@ -43,17 +43,33 @@ fn the_cases_reach_everything_and_mostly_succeed() {
     assert!((75..95).contains(&(100 * successes / CASES)), "{successes} of {CASES} cases succeed");
 }
 
+/// The test above shows that every production is applied. This one shows that none is missing.
+#[test]
+fn the_generator_calls_every_public_operation_of_the_library() {
+    let sources = |directory: &str| -> String {
+        let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(directory)).unwrap();
+        files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect()
+    };
+    let generator: String = sources("tests/random_programs/generator").split_whitespace().collect();
+    let library = sources("lifting/src/library");
+    let operations: Vec<_> =
+        library.split("pub fn ").skip(1).filter_map(|rest| rest.split(['(', '<']).next()).collect();
+    let missing: Vec<_> = operations.iter().filter(|name| !generator.contains(&format!("b.{name}("))).collect();
+    assert!(operations.contains(&"filter") && missing.is_empty(), "never generated: {missing:?}");
+}
+
 fn required() -> Vec<String> {
     let ops = names!(
         Op: Input Param Literal Tuple Field Unary Binary Cast Narrow Select Require Bounds SameLength Len At Map Concat
-        Reduce ReduceWith PrefixSum ScanWith ScatterAdd Cond While
+        Reduce ReduceWith PrefixSum ScanWith ScatterAdd Cond While Bits Print Scatter Sort Argsort Fix Recurse
     );
     let mut all: Vec<_> = generator::productions().map(|production| production.name.to_owned()).collect();
     all.extend(ops.map(String::from));
-    for op in ["Map", "Concat", "Reduce", "ReduceWith", "PrefixSum", "ScanWith", "ScatterAdd", "Cond", "Require"] {
+    let loops = "Map Concat Reduce ReduceWith PrefixSum ScanWith ScatterAdd Scatter Sort Argsort While Fix Recurse";
+    for op in loops.split(' ').chain(["Cond", "Require"]) {
         all.extend((0..4).map(|depth| format!("{op} in {depth} maps")));
     }
-    for op in ["Select", "Cond", "While", "Require", "At"] {
+    for op in ["Select", "Cond", "While", "Require", "At", "Fix", "Recurse"] {
         all.push(format!("{op} of arrays"));
     }
     for ty in ScalarType::ALL {
@@ -62,7 +78,8 @@ fn required() -> Vec<String> {
         let reductions = REDUCTIONS.iter().filter(|op| op.takes(ty)).map(|&op| Op::Reduce(op));
         let casts = ScalarType::ALL.into_iter().filter(|&to| to != ty && to != ScalarType::Bool).map(Op::Cast);
         let sums = [Op::PrefixSum, Op::ScatterAdd].into_iter().filter(|_| ty != ScalarType::Bool);
-        let ops = unary.chain(binary).chain(reductions).chain(casts).chain(sums).chain([Op::ReduceWith, Op::ScanWith]);
+        let ops = unary.chain(binary).chain(reductions).chain(casts).chain(sums);
+        let ops = ops.chain([Op::ReduceWith, Op::ScanWith, Op::Scatter, Op::Sort, Op::Argsort]);
         all.extend(ops.map(|op| format!("{op:?} on {ty}")));
     }
     for role in ["input", "result"] {
@@ -104,7 +121,11 @@ fn node_features(program: &Program, node: &Node) -> Vec<String> {
     let name = op.split('(').next().unwrap_or_default();
     let mut all = vec![name.to_owned(), format!("{name} in {} maps", maps_around(program, node.home))];
     all.extend(node.ty.holds_array().then(|| format!("{name} of arrays")));
-    let subject = if node.op == Op::ScatterAdd { Some(node) } else { node.args.first().map(|&a| &program.nodes[a]) };
+    let subject = if matches!(node.op, Op::ScatterAdd | Op::Scatter) {
+        Some(node)
+    } else {
+        node.args.first().map(|&a| &program.nodes[a])
+    };
     all.extend(subject.map(|subject| format!("{op} on {}", subject.ty.element().unwrap_or(&subject.ty))));
     all
 }

@@ -1,8 +1,8 @@
 //! The properties of the CPU back end.
 
 use crate::agreement;
-use crate::case::{Case, Floats, columns};
-use crate::search::for_all_cases;
+use crate::case::{Case, Floats, Inputs, columns};
+use crate::search::{for_all_cases, is_long_run};
 use flatwork_cpu::{Cpu, Executable};
 use flatwork_segmented::simd::Isa;
 use flatwork_segmented::{Buffer, Column, Result, Value};
@@ -13,23 +13,56 @@ static CPUS: LazyLock<[(usize, Cpu); 4]> = LazyLock::new(|| [1, 2, 7, 64].map(|n
 
 #[test]
 fn the_cpu_agrees_with_the_reference() {
-    for_all_cases(Floats::Exact, |case| {
-        let mut runner = Runner::new(case);
+    let tries_one_setting = is_long_run();
+    for_all_cases(Floats::Exact, Inputs::Mixed, |case| {
+        let (mut runner, mut settings) = (Runner::new(case), Vec::new());
         for isa in Isa::available() {
-            for stress in [None, Some(runner.stress())] {
-                let (threads, cpu) = &CPUS[runner.rng.usize(..3)];
-                let outcome = runner.run(cpu, isa, stress);
-                agreement::with_reference(case, &outcome).map_err(|cause| setting(cause, *threads, isa, stress))?;
-                runner.recycle(outcome);
-            }
+            settings.extend([None, Some(runner.stress())].map(|stress| (isa, stress, runner.rng.usize(..3))));
+        }
+        runner.rng.shuffle(&mut settings);
+        for &(isa, stress, cpu) in if tries_one_setting { &settings[..1] } else { &settings } {
+            let (threads, cpu) = &CPUS[cpu];
+            let outcome = runner.run(cpu, isa, stress);
+            agreement::with_reference(case, &outcome).map_err(|cause| setting(cause, *threads, isa, stress))?;
+            runner.recycle(outcome);
         }
         Ok(())
     });
 }
 
 #[test]
+fn the_cpu_does_the_work_of_the_nested_program() {
+    /// How many kernels may pass over an element that the reference counts once.
+    const PASSES: u64 = 16;
+    /// The elements that a node may cost on any input.
+    const PER_NODE: u64 = 16;
+    for_all_cases(Floats::Exact, Inputs::Large, |case| {
+        let program = case.simplified();
+        // The program as generated also has dead work, which would loosen the bound.
+        let lean = flatwork_reference::trace(&program, &case.inputs, case.trace.elements);
+        let (counted, nodes) = (lean.map_or(case.trace.elements, |lean| lean.elements), program.nodes.len() as u64);
+        let Ok((result, cost)) = CPUS[0].1.measure(&Executable::new(program), &case.inputs) else { return Ok(()) };
+        let returned: u64 = columns(&result).iter().map(|column| column.len() as u64).sum();
+        if std::env::var("RATIO").is_ok() {
+            eprintln!(
+                "RATIO {:.1} seed {} cpu {} ref {counted} ret {returned} nodes {nodes}",
+                cost.elements as f64 / (counted + returned + nodes) as f64,
+                case.recipe.seed,
+                cost.elements
+            );
+        }
+        match cost.elements <= PASSES * (counted + returned) + PER_NODE * nodes {
+            true => Ok(()),
+            false => {
+                Err(format!("{} elements, where the reference has {counted} and the result {returned}", cost.elements))
+            }
+        }
+    });
+}
+
+#[test]
 fn the_number_of_threads_changes_no_bit() {
-    for_all_cases(Floats::Rough, |case| {
+    for_all_cases(Floats::Rough, Inputs::Mixed, |case| {
         let mut runner = Runner::new(case);
         let isa = runner.rng.choice(Isa::available()).expect("there is a baseline");
         for stress in [None, Some(runner.stress())] {

@@ -1,7 +1,12 @@
 //! Random well-typed programs on random skewed inputs, checked against the reference back end.
 //!
 //! Each test takes the cases with the seeds `0..n`, which grow with the seed. `FLATWORK_PROGRAMS=n` sets how many, and
-//! `FLATWORK_SEED=s` runs one. A case that fails is shrunk, and then printed with its seed.
+//! `FLATWORK_SEED=s` runs one, or sets the first. The first seeds that fail are listed, and one case is shrunk and
+//! printed. After a hang or a crash, the seeds that were running are in `target/tmp/*.seed`. The long run is:
+//!
+//! ```text
+//! FLATWORK_PROGRAMS=1000000 cargo test --release --test random_programs the_cpu_agrees
+//! ```
 
 mod agreement;
 mod case;
@@ -12,13 +17,13 @@ mod dice;
 mod generator;
 mod search;
 
-use case::Floats;
+use case::{Floats, Inputs};
 use flatwork_lifting::nested::{Op, Program, verify};
 use search::for_all_cases;
 
 #[test]
 fn simplifying_keeps_the_meaning() {
-    for_all_cases(Floats::Rough, |case| {
+    for_all_cases(Floats::Rough, Inputs::Mixed, |case| {
         let simplified = case.simplified();
         [&case.program, &simplified].into_iter().for_each(verify);
         assert!(has_no_dead_nodes(&simplified), "a dead node is left");

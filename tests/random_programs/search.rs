@@ -1,35 +1,75 @@
 //! Looks for a case that breaks a property, and makes it small.
 
-use crate::case::{Case, Floats};
+use crate::case::{Case, Floats, Inputs};
 use crate::dice::{Dice, Record};
+use std::io::{Seek, Write};
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+use std::{fs, path::Path, thread};
 
 const DEFAULT_CASES: u64 = 1000;
+const LONG_RUN: u64 = 10_000;
+const MOST_FAILURES: usize = 20;
 const SHRINKING_ATTEMPTS: usize = 6000;
+const SHRINKING_TIME: Duration = Duration::from_secs(10);
 
 /// Whether a property holds, or else why not.
 pub type Verdict = Result<(), String>;
 
-/// Panics, with a small example, unless `property` holds for every case.
-pub fn for_all_cases(floats: Floats, property: impl Fn(&Case) -> Verdict) {
+/// Panics, with the first seeds that fail and a small example, unless `property` holds for every case.
+pub fn for_all_cases(floats: Floats, inputs: Inputs, property: impl Fn(&Case) -> Verdict + Sync) {
     let check = |case: &Case| caught(|| property(case)).flatten();
-    for seed in seeds() {
-        let case = caught(|| Case::from_seed(seed, floats));
-        let case = case.unwrap_or_else(|cause| panic!("FLATWORK_SEED={seed} gives no case: {cause}"));
-        if let Err(first_cause) = check(&case) {
-            let case = quietly(|| shrink(case, |smaller| check(smaller).is_err()));
-            let cause = check(&case).err().unwrap_or(format!("it does not fail every time; at first: {first_cause}"));
-            let program = caught(|| case.simplified()).unwrap_or_else(|_| case.program.clone());
-            panic!("FLATWORK_SEED={seed} fails. After shrinking:\n{program}{case}{cause}");
-        }
-    }
+    let make = |seed| caught(|| Case::from_seed(seed, floats, inputs)).map_err(|cause| format!("no case: {cause}"));
+    let failures = failing_seeds(|seed| check(&make(seed)?));
+    let Some((seed, first_cause)) = failures.first() else { return };
+    let line =
+        |(seed, cause): &(u64, String)| format!("FLATWORK_SEED={seed}: {:.200}\n", cause.lines().next().unwrap());
+    let list: String = failures.iter().map(line).collect();
+    let Ok(case) = make(*seed) else { panic!("{list}") };
+    let deadline = Instant::now() + SHRINKING_TIME;
+    let case = quietly(|| shrink(case, || Instant::now() < deadline, |smaller| check(smaller).is_err()));
+    let cause = check(&case).err().unwrap_or(format!("it does not fail every time; at first: {first_cause}"));
+    let program = caught(|| case.simplified()).unwrap_or_else(|_| case.program.clone());
+    panic!("{list}The first, after shrinking:\n{program}{case}{cause}");
+}
+
+/// Whether there are so many cases that each should be quick rather than thorough.
+pub fn is_long_run() -> bool {
+    seeds().end - seeds().start > LONG_RUN
 }
 
 fn seeds() -> Range<u64> {
     let setting = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().expect("the setting is a number"));
-    setting("FLATWORK_SEED").map_or(0..setting("FLATWORK_PROGRAMS").unwrap_or(DEFAULT_CASES), |seed| seed..seed + 1)
+    let (first, count) = (setting("FLATWORK_SEED"), setting("FLATWORK_PROGRAMS"));
+    first.unwrap_or(0)..first.unwrap_or(0) + count.unwrap_or(if first.is_some() { 1 } else { DEFAULT_CASES })
+}
+
+/// Tries the seeds on every core. Each worker keeps its seed in a file, which a hang or a crash leaves behind.
+fn failing_seeds(try_seed: impl Fn(u64) -> Verdict + Sync) -> Vec<(u64, String)> {
+    let (seeds, failures) = (Mutex::new(seeds()), Mutex::new(Vec::new()));
+    let test = format!("{}-{}", thread::current().name().unwrap_or_default().replace(':', "_"), std::process::id());
+    let next_seed = || seeds.lock().unwrap().next().filter(|_| failures.lock().unwrap().len() < MOST_FAILURES);
+    let work = |worker: usize| {
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{test}-{worker}.seed"));
+        let mut file = fs::File::create(&path).unwrap();
+        while let Some(seed) = next_seed() {
+            file.rewind().and_then(|()| file.write_all(format!("{seed}\n").as_bytes())).unwrap();
+            if let Err(cause) = try_seed(seed) {
+                failures.lock().unwrap().push((seed, cause));
+            }
+        }
+        fs::remove_file(path).unwrap();
+    };
+    thread::scope(|scope| {
+        for worker in 0..thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(move || work(worker));
+        }
+    });
+    let mut failures = failures.into_inner().unwrap();
+    failures.sort();
+    failures
 }
 
 /// The result of `f`, or the message of its panic.
@@ -52,7 +92,7 @@ fn quietly<R>(f: impl FnOnce() -> R) -> R {
 }
 
 /// Edits the rolls that made `case`, and keeps each edit that gives a smaller case that still `fails`.
-fn shrink(mut case: Case, fails: impl Fn(&Case) -> bool) -> Case {
+fn shrink(mut case: Case, has_time: impl Fn() -> bool, fails: impl Fn(&Case) -> bool) -> Case {
     let size = |case: &Case| {
         let nodes = caught(|| case.simplified().nodes.len()).unwrap_or(case.program.nodes.len());
         (nodes, case.to_string().len(), case.records[0].rolls.len())
@@ -64,7 +104,7 @@ fn shrink(mut case: Case, fails: impl Fn(&Case) -> bool) -> Case {
             let mut edit = 0;
             while let Some(rolls) = nth_edit(&case.records[edited], edit) {
                 edit += 1;
-                if rolls == case.records[edited].rolls || attempts.next().is_none() {
+                if rolls == case.records[edited].rolls || attempts.next().is_none() || !has_time() {
                     continue;
                 }
                 let mut dice = case.records.each_ref().map(|record| Dice::replaying(record.rolls.clone()));
@@ -100,7 +140,9 @@ fn a_failing_case_shrinks() {
     use flatwork_lifting::nested::Op;
     let fails = |case: &Case| case.simplified().nodes.iter().any(|(_, node)| node.op == Op::PrefixSum);
     let is_large = |case: &Case| case.simplified().nodes.len() > 100;
-    let case = (900..).map(|seed| Case::from_seed(seed, Floats::Exact)).find(|case| is_large(case) && fails(case));
-    let small = shrink(case.unwrap(), fails);
+    let case = (900..)
+        .map(|seed| Case::from_seed(seed, Floats::Exact, Inputs::Mixed))
+        .find(|case| is_large(case) && fails(case));
+    let small = shrink(case.unwrap(), || true, fails);
     assert!(fails(&small) && small.simplified().nodes.len() < 25, "{}", small.simplified());
 }

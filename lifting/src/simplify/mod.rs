@@ -10,11 +10,12 @@
 //!
 //! Larger changes need a look at the whole program, and are made while copying it again: [`operators`] that no kernel
 //! can run are expanded, maps that are partly read are inlined ([`reads`]), and loops and functions shed the [`state`]
-//! that they need not carry, and carry slices as [`windows`].
+//! that they need not carry.
 //!
 //! Nothing removes a failure that the result needs, and only the regrouping of an operator can change a bit of it.
 //! Nothing moves out of a region and no whole map is fused: that is for the flattener, which knows about guards.
 
+mod leaves;
 mod operators;
 mod prune;
 mod reads;
@@ -57,7 +58,7 @@ pub fn simplify(program: &Program) -> Program {
 struct Changes {
     expanded: FxHashSet<NodeId>,
     inlined: FxHashMap<NodeId, reads::Inlining>,
-    trimmed: FxHashMap<NodeId, state::Trim>,
+    trimmed: FxHashMap<RegionId, state::Trim>,
 }
 
 fn copy(program: &Program, changes: &Changes) -> Program {
@@ -67,8 +68,6 @@ fn copy(program: &Program, changes: &Changes) -> Program {
         changes,
         copies: program.nodes.map(|_| None),
         inputs: program.inputs.iter().map(|ty| builder.input(ty.clone())).collect(),
-        trimmed_functions: FxHashMap::default(),
-        window_starts: FxHashMap::default(),
         target: Rewriter { builder: &builder, lengths: FxHashMap::default(), fallible: Table::default() },
     };
     let result = copier.call(RegionId::ROOT, &[]);
@@ -82,10 +81,6 @@ struct Copier<'a> {
     /// What each old node has become, the last time that its region was copied.
     copies: Table<NodeId, Option<NodeId>>,
     inputs: Vec<NodeId>,
-    /// By their new parameter `itself`.
-    trimmed_functions: FxHashMap<NodeId, state::Trim>,
-    /// For the leaves of old parameters that are carried as windows, the new node of the start.
-    window_starts: FxHashMap<windows::Leaf, NodeId>,
     target: Rewriter<'a>,
 }
 
@@ -112,6 +107,7 @@ impl Copier<'_> {
             return self.inline_element(node.args[0], self.copy_of(node.args[1]));
         }
         let args: Args = node.args.iter().map(|&arg| self.copy_of(arg)).collect();
+        let trim = |region| self.changes.trimmed.get(&region).copied();
         match node.op {
             Op::Input(index) => self.inputs[index as usize],
             // This is not among the rules, because the side must be copied without its region.
@@ -119,11 +115,10 @@ impl Copier<'_> {
                 self.call(node.regions[if condition.get() { 0 } else { 1 }], &[])
             }
             Op::ReduceWith | Op::ScanWith if self.changes.expanded.contains(&id) => self.expand_operator(node, &args),
-            Op::While if let Some(&trim) = self.changes.trimmed.get(&id) => self.trim_loop(node, args[0], trim),
-            Op::Fix if let Some(&trim) = self.changes.trimmed.get(&id) => self.trim_function(node, args[0], trim),
-            Op::Recurse if let Some(&trim) = self.trimmed_functions.get(&args[0]) => {
-                let argument = self.carried(args[1], Some(node.args[1]), trim);
-                self.target.apply(Op::Recurse, &[args[0], argument])
+            Op::While if let Some(trim) = trim(node.regions[1]) => self.trim_loop(node, args[0], trim),
+            Op::Fix if let Some(trim) = trim(node.regions[0]) => self.trim_function(node, args[0], trim),
+            Op::Recurse if let Some(trim) = trim(self.source.nodes[node.args[0]].home) => {
+                self.trim_call(node, args[0], trim)
             }
             op => {
                 let extent = (op == Op::Map).then(|| args[0]);

@@ -1,87 +1,124 @@
-//! Arrays in a state, or in an argument, that only ever become slices of themselves.
-//!
-//! Such an array is captured once, and its start and length are carried in its place. So a search that halves an array,
-//! or a recursion on its tail, copies nothing.
+//! Arrays that a loop or a function only ever narrows, as a binary search does. Each is a *window* on the array that it
+//! was at first, so the pair of a start and a length is carried in its place.
 
-use super::{Copier, state::origin};
+use super::leaves::origin;
+use super::{Copier, operators::loops};
 use crate::nested::{NodeId, Op, Program, RegionId};
-use flatwork_segmented::BinaryOp;
+use flatwork_segmented::BinaryOp::WrappingAdd;
 
-/// Looking through more slices and branches than this could take more than linear time.
-const MAX_STEPS: usize = 6;
+/// How many slices and choices a window may be made of, one inside another.
+const REACH: u32 = 6;
 
-/// A leaf of a node.
-pub(super) type Leaf = (NodeId, u32);
-
-/// Whether `leaf` is `whole`, a slice of it, or a choice between such.
-pub(super) fn is_window(program: &Program, leaf: Leaf, whole: Leaf) -> bool {
-    is_within(program, leaf, whole, MAX_STEPS)
+/// How an array is cut from another.
+pub(super) enum Window {
+    Whole,
+    Slice {
+        of: Box<Self>,
+        start: Option<NodeId>,
+        len: NodeId,
+    },
+    /// By a condition, between windows that are known outside any branch.
+    Select(NodeId, Box<[Self; 2]>),
+    /// By this `Cond`, whose sides are cheap enough to run again for the window alone.
+    Branch(NodeId, Box<[Self; 2]>),
 }
 
-fn is_within(program: &Program, (node, leaf): Leaf, whole: Leaf, steps: usize) -> bool {
-    let (id, leaf) = origin(program, node, leaf);
-    let node = &program.nodes[id];
-    let is_within = |node| steps > 0 && is_within(program, (node, leaf), whole, steps - 1);
-    match node.op {
-        Op::Select => node.args[1..].iter().copied().all(is_within),
-        // The sides are copied a second time, for the start alone.
-        Op::Cond => {
-            node.regions.iter().all(|&side| !recurses(program, side) && is_within(program.regions[side].result))
+impl Window {
+    /// How one leaf of a node is cut from the leaf `whole`, if it is.
+    pub fn of(program: &Program, leaf: (NodeId, u32), whole: (NodeId, u32)) -> Option<Self> {
+        Self::within(program, leaf, whole, REACH)
+    }
+
+    fn within(program: &Program, leaf: (NodeId, u32), whole: (NodeId, u32), reach: u32) -> Option<Self> {
+        let (id, leaf) = origin(program, leaf);
+        if (id, leaf) == whole {
+            return Some(Self::Whole);
         }
-        Op::Map => sliced(program, node.regions[0]).is_some_and(|(array, _)| is_within(array)),
-        _ => (id, leaf) == whole,
+        let (node, reach) = (&program.nodes[id], reach.checked_sub(1)?);
+        let part = |node| Self::within(program, (node, leaf), whole, reach);
+        match node.op {
+            Op::Map => {
+                let (array, start) = as_slice(program, id)?;
+                Some(Self::Slice { of: part(array)?.into(), start, len: node.args[0] })
+            }
+            Op::Select => Some(Self::Select(node.args[0], [part(node.args[1])?, part(node.args[2])?].into())),
+            Op::Cond => match [0, 1].map(|side| part(program.regions[node.regions[side]].result)) {
+                [Some(Self::Whole), Some(Self::Whole)] => {
+                    Some(Self::Select(node.args[0], [Self::Whole, Self::Whole].into()))
+                }
+                [Some(yes), Some(no)] if node.regions.iter().all(|&side| is_cheap(program, side)) => {
+                    Some(Self::Branch(id, [yes, no].into()))
+                }
+                _ => None,
+            },
+            _ => None,
+        }
     }
 }
 
-fn recurses(program: &Program, region: RegionId) -> bool {
-    let mut nodes = program.regions[region].nodes.iter().map(|&node| &program.nodes[node]);
-    nodes.any(|node| node.op == Op::Recurse || node.regions.iter().any(|&inner| recurses(program, inner)))
-}
-
-/// The array that a map's body reads consecutive elements of, and from where, if not from the first.
-fn sliced(program: &Program, body: RegionId) -> Option<(NodeId, Option<NodeId>)> {
-    let (position, read) = (program.regions[body].params[0], &program.nodes[program.regions[body].result]);
-    let is_outer = |node: NodeId| program.nodes[node].home != body;
-    let (Op::At, &[array, index]) = (read.op, &read.args[..]) else { return None };
-    let start = match (program.nodes[index].op, &program.nodes[index].args[..]) {
+/// For `map(len) { i -> array[start + i] }`, the array and the start.
+fn as_slice(program: &Program, map: NodeId) -> Option<(NodeId, Option<NodeId>)> {
+    let (nodes, body) = (&program.nodes, program.nodes[map].regions[0]);
+    let (position, element) = (program.regions[body].params[0], &nodes[program.regions[body].result]);
+    let (Op::At, &[array, index]) = (element.op, &element.args[..]) else { return None };
+    let start = match (nodes[index].op, &nodes[index].args[..]) {
+        (Op::Binary(WrappingAdd), &[start, offset]) if offset == position && nodes[start].home != body => Some(start),
         _ if index == position => None,
-        (Op::Binary(BinaryOp::WrappingAdd), &[start, own]) if own == position && is_outer(start) => Some(start),
         _ => return None,
     };
-    is_outer(array).then_some((array, start))
+    (nodes[array].home != body).then_some((array, start))
+}
+
+fn is_cheap(program: &Program, region: RegionId) -> bool {
+    program.regions[region].nodes.iter().all(|&id| match program.nodes[id].op {
+        Op::Map => as_slice(program, id).is_some(),
+        Op::Print(_) => false,
+        op => !loops(op) && program.nodes[id].regions.iter().all(|&side| is_cheap(program, side)),
+    })
 }
 
 impl Copier<'_> {
-    /// Where an old leaf that [is a window](is_window) starts in the array that was captured.
-    pub(super) fn start_of(&mut self, (node, leaf): Leaf) -> NodeId {
-        let (source, builder) = (self.source, self.target.builder);
-        let (id, leaf) = origin(source, node, leaf);
-        let node = &source.nodes[id];
-        match node.op {
-            Op::Select => {
-                let args = [
-                    self.copy_of(node.args[0]),
-                    self.start_of((node.args[1], leaf)),
-                    self.start_of((node.args[2], leaf)),
-                ];
-                self.target.apply(Op::Select, &args)
+    /// The start and the length of `window`, given those of the whole.
+    pub(super) fn bounds_of(&mut self, window: &Window, whole: NodeId) -> NodeId {
+        match *window {
+            Window::Whole => whole,
+            Window::Slice { ref of, start, len } => {
+                let outer = self.bounds_of(of, whole);
+                let mut first = self.target.apply(Op::Field(0), &[outer]);
+                if let Some(start) = start {
+                    first = self.target.apply(Op::Binary(WrappingAdd), &[first, self.copy_of(start)]);
+                }
+                self.target.apply(Op::Tuple, &[first, self.copy_of(len)])
             }
-            Op::Cond => {
-                let sides = [0, 1].map(|side| {
-                    builder.region(&[], |_| {
-                        self.call(node.regions[side], &[]);
-                        self.start_of((source.regions[node.regions[side]].result, leaf))
+            Window::Select(condition, ref sides) => {
+                let [yes, no] = sides.each_ref().map(|side| self.bounds_of(side, whole));
+                self.target.apply(Op::Select, &[self.copy_of(condition), yes, no])
+            }
+            Window::Branch(cond, ref sides) => {
+                let (b, cond) = (self.target.builder, &self.source.nodes[cond]);
+                let regions = [0, 1].map(|side| {
+                    b.region(&[], |_| {
+                        self.call(cond.regions[side], &[]);
+                        self.bounds_of(&sides[side], whole)
                     })
                 });
-                self.target.apply_with(Op::Cond, &[self.copy_of(node.args[0])], &sides)
+                self.target.apply_with(Op::Cond, &[self.copy_of(cond.args[0])], &regions)
             }
-            Op::Map if let Some((array, shift)) = sliced(source, node.regions[0]) => {
-                let start = self.start_of((array, 0));
-                shift.map_or(start, |shift| {
-                    self.target.apply(Op::Binary(BinaryOp::WrappingAdd), &[start, self.copy_of(shift)])
-                })
-            }
-            _ => self.window_starts[&(id, leaf)],
         }
+    }
+
+    /// The start and the length of all of `array`.
+    pub(super) fn full_bounds(&mut self, array: NodeId) -> NodeId {
+        let len = self.target.apply(Op::Len, &[array]);
+        self.target.apply(Op::Tuple, &[self.target.builder.literal(0u64), len])
+    }
+
+    /// The elements of `array` within a start and a length.
+    pub(super) fn cut(&mut self, array: NodeId, bounds: NodeId) -> NodeId {
+        let (b, [start, len]) =
+            (self.target.builder, [0, 1].map(|field| self.target.apply(Op::Field(field), &[bounds])));
+        let window = b.generate(len, |i| b.apply(Op::At, &[array, b.binary(WrappingAdd, start, i)]));
+        self.target.lengths.insert(window, len);
+        window
     }
 }

@@ -78,6 +78,23 @@ pub(super) const PRODUCTIONS: &[Production] = &[
         let lengths = g.b.map(g.array(), |x| g.per_element(&[x], || g.index_below(g.b.literal(4u64))));
         Some(g.b.split_by_lengths(if g.takes_risk() { g.array() } else { g.elements_for(lengths) }, lengths))
     }),
+    production("array", 3, |g| {
+        let first = g.anything();
+        let items = [first].into_iter().chain((0..g.dice.below(4)).map(|_| g.variation(first))).collect::<Vec<_>>();
+        Some(g.b.array(&g.b.ty(first), if g.dice.chance(5) { &[] } else { &items }))
+    }),
+    production("append", 5, |g| {
+        let xs = g.array();
+        Some(g.b.append(xs, g.variation(xs)))
+    }),
+    production("push", 2, |g| {
+        let xs = g.array();
+        Some(g.b.push(xs, g.value_of(&g.element_of(xs))))
+    }),
+    production("reverse", 3, |g| Some(g.b.reverse(g.array()))),
+    production("chunks", 3, |g| Some(g.b.chunks(g.array(), g.places()))),
+    production("width", 1, |g| Some(g.b.width(g.regular(g.rows()).0))),
+    production("transpose", 3, |g| Some(g.b.transpose(g.regular(g.rows()).0))),
     production("flatten", 2, |g| {
         let xs = g.find(|ty| innermost(ty).is_some())?;
         Some(g.b.flatten(if g.dice.chance(50) { g.b.tuple(&[xs, g.variation(xs)]) } else { xs }))
@@ -85,6 +102,20 @@ pub(super) const PRODUCTIONS: &[Production] = &[
 ];
 
 impl Generator<'_> {
+    /// Rows like `rows` that are probably equally long, and that length.
+    pub(super) fn regular(&self, rows: NodeId) -> (NodeId, NodeId) {
+        let b = &self.b;
+        let shortest = b.min_or(b.map(rows, |row| b.len(row)), b.literal(2u64));
+        match self.dice.below(2) {
+            _ if self.takes_risk() => (rows, shortest),
+            0 => (b.map(rows, |row| b.take(row, shortest)), shortest),
+            _ => {
+                let width = b.literal(1 + self.dice.below(3));
+                (b.map(b.filter(rows, |row| b.le(width, b.len(row))), |row| b.take(row, width)), width)
+            }
+        }
+    }
+
     /// An array with as many elements as rows of these `lengths` hold.
     fn elements_for(&self, lengths: NodeId) -> NodeId {
         self.b.map(self.b.range(self.b.sum(lengths)), |i| self.body(&[i]))

@@ -1,11 +1,11 @@
-//! Branches, options, assertions and loops.
+//! Branches, options, sum types and assertions.
 
-use super::operands::{innermost, is_number};
+use super::operands::any_scalar;
 use super::{Generator, Production, production};
 use crate::data::random_type;
 use flatwork_lifting::nested::NodeId;
 use flatwork_segmented::BinaryOp::*;
-use flatwork_segmented::{ScalarType, Type, UnaryOp};
+use flatwork_segmented::{ScalarType, Type};
 use std::cell::OnceCell;
 
 pub(super) const PRODUCTIONS: &[Production] = &[
@@ -73,22 +73,24 @@ pub(super) const PRODUCTIONS: &[Production] = &[
     production("option_map", 2, |g| Some(g.b.option_map(g.option(), |x| g.block(&[x], || g.harvest())))),
     production("option_and_then", 1, |g| Some(g.b.option_and_then(g.option(), |x| g.block(&[x], || g.option())))),
     production("option_filter", 1, |g| Some(g.b.option_filter(g.option(), |x| g.block(&[x], || g.condition())))),
-    production("while_loop", 12, |g| g.may_loop().then(|| g.bounded_loop())),
-    production("until_converged", 3, |g| {
-        let b = &g.b;
-        let start = g.find(|ty| g.may_loop() && innermost(ty).is_some_and(is_number))?;
-        let ty = innermost(&b.ty(start))?;
-        let mut halve = |x| {
-            let half = b.binary(Div, x, g.number(ty, 2));
-            if ty.is_float() { b.unary(UnaryOp::Floor, half) } else { half }
-        };
-        let (tolerance, rounds) = (g.number(ty, g.dice.below(2) as i128), if g.takes_risk() { 2 } else { 12 });
-        Some(b.until_converged(start, tolerance, b.literal(rounds), |state| b.each(state, &mut halve)))
+    production("is_none", 1, |g| Some(g.b.is_none(g.option()))),
+    production("variant", 3, |g| Some(g.enumeration())),
+    production("an array of variants", 2, |g| Some(g.b.map(g.array(), |x| g.per_element(&[x], || g.enumeration())))),
+    production("case", 6, |g| {
+        let is_sum = |ty: &Type| matches!(ty.fields(), Some([Type::Scalar(ScalarType::U8), Type::Tuple(_), ..]));
+        let (value, ty) = (g.find(is_sum).unwrap_or_else(|| g.enumeration()), g.b.ty(g.anything()));
+        Some(g.b.case(value, |_, fields| g.block(&[fields], || g.value_of(&ty))))
+    }),
+    production("debug", 1, |g| {
+        // It is seldom reached, and short, to keep the output of a long run small.
+        let shown = if g.dice.chance(30) { g.b.take(g.scalars(any_scalar), g.b.literal(1)) } else { g.key() };
+        let is_due = g.b.eq(g.b.binary(Rem, g.b.hash(g.natural()), g.b.literal(8u64)), g.b.literal(0u64));
+        (g.map_depth.get() <= 1).then(|| g.b.cond(is_due, || g.b.debug("shown", shown), || shown))
     }),
 ];
 
 impl Generator<'_> {
-    fn option(&self) -> NodeId {
+    pub(super) fn option(&self) -> NodeId {
         let found = self.find(|ty| matches!(ty.fields(), Some([Type::Scalar(ScalarType::Bool), _])));
         found.unwrap_or_else(|| self.b.get(self.array(), self.size()))
     }
@@ -98,36 +100,13 @@ impl Generator<'_> {
         if self.dice.chance(30) { self.b.map(self.array(), |_| work()) } else { work() }
     }
 
-    fn may_loop(&self) -> bool {
-        self.settings.loops_in_maps || self.map_depth.get() == 0
-    }
-
-    /// A loop of a few rounds, which its state may end sooner.
-    fn bounded_loop(&self) -> NodeId {
+    /// A value of a new sum type, whose variant depends on the data.
+    fn enumeration(&self) -> NodeId {
         let b = &self.b;
-        let rounds = match self.dice.below(3) {
-            0 => b.binary(Rem, self.natural(), b.literal(5u64)),
-            _ => b.literal(1 + self.dice.below(3)),
-        };
-        let start = match self.dice.below(4) {
-            0 => self.anything(),
-            1 => b.tuple(&[self.array(), self.anything()]),
-            _ => self.array(),
-        };
-        let parts = |state| [0, 1].map(|index| b.field(state, index));
-        let test = |state| {
-            let in_time = b.lt(b.field(state, 0), rounds);
-            if self.dice.chance(30) {
-                b.and(in_time, || self.block(&parts(state), || self.condition()))
-            } else {
-                in_time
-            }
-        };
-        let step = |state| {
-            let [round, value] = parts(state);
-            b.tuple(&[b.binary(Add, round, b.literal(1u64)), self.block(&[round, value], || self.variation(value))])
-        };
-        let end = b.while_loop(b.tuple(&[b.literal(0u64), start]), test, step);
-        if self.dice.chance(25) { end } else { b.field(end, 1) }
+        let fields = |_| b.tuple(&(0..self.dice.pick(&[1, 0, 2])).map(|_| self.anything()).collect::<Vec<_>>());
+        let variants: Vec<_> = (0..self.dice.pick(&[2, 3, 1, 4])).map(fields).collect();
+        let sum = Type::tuple([ScalarType::U8.into()].into_iter().chain(variants.iter().map(|&fields| b.ty(fields))));
+        let variant = |index| b.variant(&sum, index, variants[index]);
+        (1..variants.len()).fold(variant(0), |earlier, index| b.cond(self.condition(), || variant(index), || earlier))
     }
 }

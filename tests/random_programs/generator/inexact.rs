@@ -69,6 +69,10 @@ impl Generator<'_> {
             (_, 0) => b.mean(self.summands(xs)),
             (_, 1) => b.mean_or(self.summands(xs), self.value_of(&self.element_of(xs))),
             (_, 2) => b.norm(xs),
+            (_, 3) if self.dice.chance(50) => {
+                let (rows, width) = self.regular(b.chunks(self.summands(xs), self.places()));
+                b.mean_rows(rows, width)
+            }
             _ => b.softmax(xs),
         }
     }

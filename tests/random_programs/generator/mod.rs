@@ -12,8 +12,10 @@
 mod arrays;
 mod control;
 mod inexact;
+mod loops;
 mod operands;
 mod operators;
+mod ordering;
 mod reductions;
 mod scalars;
 mod scope;
@@ -37,10 +39,6 @@ pub struct Settings {
     pub floats: Floats,
     /// Whether to often leave out what keeps an operation from failing.
     pub reckless: bool,
-    /// Whether a loop may stand inside a map.
-    pub loops_in_maps: bool,
-    /// Whether a user's operator may combine arrays, or hold a map.
-    pub array_operators: bool,
 }
 
 /// One way to make a value.
@@ -56,11 +54,25 @@ const fn production(name: &'static str, weight: usize, make: fn(&Generator) -> O
 }
 
 pub fn productions() -> impl Iterator<Item = &'static Production> + Clone {
-    [scalars::PRODUCTIONS, arrays::PRODUCTIONS, reductions::PRODUCTIONS, control::PRODUCTIONS].into_iter().flatten()
+    [
+        scalars::PRODUCTIONS,
+        arrays::PRODUCTIONS,
+        reductions::PRODUCTIONS,
+        ordering::PRODUCTIONS,
+        control::PRODUCTIONS,
+        loops::PRODUCTIONS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
-/// A program with the given inputs, the productions that made it, and how exact its result is.
-pub fn program(dice: &Dice, inputs: &[Type], settings: Settings) -> (Program, Vec<&'static str>, Approximation) {
+/// A program with the given inputs, the productions that made it, and how exact its result is. `None` if it
+/// nests more deeply than a program may.
+pub fn program(
+    dice: &Dice,
+    inputs: &[Type],
+    settings: Settings,
+) -> Option<(Program, Vec<&'static str>, Approximation)> {
     let g = Generator {
         b: Builder::default(),
         dice,
@@ -68,14 +80,18 @@ pub fn program(dice: &Dice, inputs: &[Type], settings: Settings) -> (Program, Ve
         scope: RefCell::default(),
         steps_left: Cell::new(settings.steps),
         map_depth: Cell::new(0),
+        functions: RefCell::default(),
         applied: RefCell::default(),
     };
     inputs.iter().for_each(|ty| g.offer(g.b.input(ty.clone())));
     g.scope.borrow_mut().open();
     g.take_steps(98);
     let (result, approximation) = g.maybe_inexact(g.harvest());
-    let program = g.b.finish(result).expect("a generated program is well typed");
-    (program, g.applied.into_inner(), approximation)
+    let program = match g.b.finish(result) {
+        Err(error) if error.kind() == ErrorKind::Limit => return None,
+        program => program.expect("a generated program is well typed"),
+    };
+    Some((program, g.applied.into_inner(), approximation))
 }
 
 pub fn is_broken_assumption(failure: &Error) -> bool {
@@ -90,6 +106,8 @@ struct Generator<'a> {
     scope: RefCell<Scope>,
     steps_left: Cell<usize>,
     map_depth: Cell<usize>,
+    /// Those that a step may call.
+    functions: RefCell<Vec<loops::Function>>,
     applied: RefCell<Vec<&'static str>>,
 }
 

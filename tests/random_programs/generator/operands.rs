@@ -138,7 +138,7 @@ impl Generator<'_> {
     /// A value of the type of `x` that depends on it, and may have another shape.
     pub(super) fn variation(&self, x: NodeId) -> NodeId {
         let b = &self.b;
-        match (b.ty(x), self.dice.below(8)) {
+        match (b.ty(x), self.dice.below(11)) {
             (_, 0) => x,
             (ty, 1) => self.value_of(&ty),
             (Type::Scalar(ty), _) => self.mix(x, self.value_of(&ty.into())),
@@ -148,6 +148,8 @@ impl Generator<'_> {
             (_, 2) => b.skip(x, b.literal(1)),
             (_, 3) => b.take(x, self.size()),
             (_, 4) => b.flat_map(x, |x| self.per_element(&[x], || b.repeat(x, self.index_below(b.literal(3u64))))),
+            (_, 5) => b.filter(x, |x| self.body_of(Type::BOOL, &[x])),
+            (_, 6) => b.push(x, self.value_of(&self.element_of(x))),
             _ => b.map(x, |x| self.per_element(&[x], || self.variation(x))),
         }
     }

@@ -2,6 +2,7 @@
 
 use super::operands::any_scalar;
 use super::{EXACT, Generator};
+use crate::case::Floats;
 use flatwork_lifting::nested::NodeId;
 use flatwork_segmented::BinaryOp::{self, *};
 use flatwork_segmented::{Reduction, ScalarType, Type};
@@ -23,6 +24,10 @@ pub(super) enum Operator {
     Fieldwise(Vec<Self>),
     /// The greater of two, as a reduction of the array of both.
     MaxOfBoth(ScalarType),
+    /// A wrapping sum, by a loop that adds the last two bits of the right operand one at a time.
+    SumByRounds(ScalarType),
+    /// [`Operator::SumAround`] the greatest of this array, which each side of a branch finds for itself.
+    SumAroundInBranch(NodeId),
     /// Joins arrays of this element type.
     Append(Type),
     /// The longer of two arrays of this element type, or the first.
@@ -37,12 +42,14 @@ impl Generator<'_> {
             ..4 => self.scalars(any_scalar),
             4 => self.mapped_to(Type::tuple([int.clone(), int]), self.array()),
             5 => self.mapped_to(Type::tuple([Type::BOOL, self.scalar_type(any_scalar).into()]), self.array()),
-            _ => {
-                let found = self.find_array(|element| self.settings.array_operators || !element.holds_array());
-                found.unwrap_or_else(|| self.scalars(any_scalar))
-            }
+            6 => self.find_array(Type::holds_array).unwrap_or_else(|| self.array()),
+            _ => self.array(),
         };
-        let operator = self.operator(&self.element_of(xs));
+        let mut operator = self.operator(&self.element_of(xs));
+        // Simplifying regroups an operator that loops, and must keep every bit even of rough floats.
+        if self.settings.floats == Floats::Rough && operator.loops() {
+            operator.avoid_sums();
+        }
         self.for_each(xs, |x, len| operator.assume_regroupable(self, x, len));
         (xs, operator)
     }
@@ -68,12 +75,14 @@ impl Generator<'_> {
         // A float from outside could be NaN, which differs from itself.
         let marker =
             || if ty.is_float() || !self.dice.chance(50) { self.number(ty, 0) } else { self.value_of(&ty.into()) };
-        match self.dice.below(12) {
+        match self.dice.below(14) {
             6 | 7 => Operator::FirstOtherThan(marker()),
             8 => Operator::LastOtherThan(marker()),
             9 if ty.is_int() => Operator::SumAround(self.value_of(&ty.into())),
             10 if ty.is_int() => Operator::BranchingMax(ty),
-            11 if self.settings.array_operators => Operator::MaxOfBoth(ty),
+            11 => Operator::MaxOfBoth(ty),
+            12 if ty.is_int() => Operator::SumByRounds(ty),
+            13 if ty.is_int() => Operator::SumAroundInBranch(self.mapped_to(ty, self.array())),
             _ => {
                 let ops = [Max, Add, Add, Min, WrappingAdd, WrappingMul, And, Or, Xor];
                 let ops: Vec<_> = ops.into_iter().filter(|op| op.takes(ty)).collect();
@@ -93,7 +102,8 @@ impl Operator {
             }
             Self::Primitive(WrappingMul, ty, _) => g.number(ty, 1),
             Self::Primitive(And, ty, _) => g.number(ty, !0),
-            Self::Primitive(_, ty, _) => g.number(ty, 0),
+            Self::Primitive(_, ty, _) | Self::SumByRounds(ty) => g.number(ty, 0),
+            Self::SumAroundInBranch(zs) => b.max(zs),
             Self::FirstOtherThan(z) | Self::LastOtherThan(z) | Self::SumAround(z) => z,
             Self::Affine(ty) => b.tuple(&[g.number(ty, 1), g.number(ty, 0)]),
             Self::Segmented(ref inner) => b.tuple(&[b.literal(false), inner.identity(g)]),
@@ -127,8 +137,35 @@ impl Operator {
                 b.tuple(&fields.iter().enumerate().map(combine).collect::<Vec<_>>())
             }
             Self::MaxOfBoth(_) => b.max(both()),
+            Self::SumByRounds(ty) => {
+                let rounds = b.binary(And, y, g.number(ty, 3));
+                let rest = b.binary(WrappingAdd, x, b.binary(Xor, y, rounds));
+                b.fold(b.range(rounds), rest, |sum, _| b.binary(WrappingAdd, sum, g.number(ty, 1)))
+            }
+            Self::SumAroundInBranch(zs) => {
+                let side = || Self::SumAround(b.max(zs)).combine(g, x, y);
+                b.cond(b.lt(x, y), side, side)
+            }
             Self::Append(_) => b.concat(both()),
             Self::Longer(_) => b.select(b.lt(b.len(x), b.len(y)), y, x),
+        }
+    }
+
+    fn loops(&self) -> bool {
+        match self {
+            Self::Segmented(inner) => inner.loops(),
+            Self::Fieldwise(fields) => fields.iter().any(Self::loops),
+            Self::MaxOfBoth(_) | Self::SumByRounds(_) | Self::SumAroundInBranch(_) => true,
+            _ => matches!(self, Self::Append(_) | Self::Longer(_)),
+        }
+    }
+
+    fn avoid_sums(&mut self) {
+        match self {
+            Self::Primitive(op @ Add, ..) => *op = Max,
+            Self::Segmented(inner) => inner.avoid_sums(),
+            Self::Fieldwise(fields) => fields.iter_mut().for_each(Self::avoid_sums),
+            _ => {}
         }
     }
 

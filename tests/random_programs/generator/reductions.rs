@@ -1,4 +1,4 @@
-//! Reductions, scans and scatters.
+//! Reductions and scans.
 
 use super::operands::{any_scalar, is_number};
 use super::{EXACT, Generator, Production, production};
@@ -47,18 +47,21 @@ pub(super) const PRODUCTIONS: &[Production] = &[
         let (xs, operator) = g.operands_and_operator();
         Some(g.b.scan_inclusive(xs, |a, b| operator.combine(g, a, b)))
     }),
-    production("scatter_add", 8, |g| {
-        let (numbers, size) = (g.summands(g.scalars(is_number)), g.size());
-        let len = g.b.cast(g.b.relu(size), ScalarType::U64);
-        let len = if g.takes_risk() { len } else { g.b.binary(Max, len, g.b.literal(1u64)) };
-        let pair = |i| g.per_element(&[i], || g.b.tuple(&[g.index_below(len), g.b.field(i, 1)]));
-        Some(g.b.scatter_add(g.b.map(g.b.enumerate(numbers), pair), len))
+    production("sum_rows", 2, |g| {
+        let (rows, width) = g.regular(g.b.map(g.array(), |x| g.per_element(&[x], || g.scalars(is_number))));
+        g.assume_floats_small(g.b.concat(rows), |len| g.b.binary(Div, g.b.literal(EXACT), len));
+        Some(g.b.sum_rows(rows, width))
+    }),
+    production("reduce_rows", 2, |g| {
+        let (xs, operator) = g.operands_and_operator();
+        let (rows, width) = g.regular(g.b.chunks(xs, g.places()));
+        Some(g.b.reduce_rows(rows, width, operator.identity(g), |a, b| operator.combine(g, a, b)))
     }),
 ];
 
 impl Generator<'_> {
     /// An array of scalars, or of tuples of them.
-    fn ordered(&self) -> NodeId {
+    pub(super) fn ordered(&self) -> NodeId {
         let tuples = self.dice.chance(25).then(|| self.find_array(|element| !element.holds_array()));
         tuples.flatten().unwrap_or_else(|| self.scalars(any_scalar))
     }

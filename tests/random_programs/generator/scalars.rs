@@ -22,6 +22,18 @@ pub(super) const PRODUCTIONS: &[Production] = &[
     production("cast", 6, |g| Some(g.convert(g.scalar(any_scalar), g.scalar_type(is_number)))),
     production("signum", 1, |g| Some(g.b.signum(g.with_positive_zero(g.scalar(is_number))))),
     production("relu", 1, |g| Some(g.b.relu(g.scalar(is_number)))),
+    production("square", 1, |g| Some(g.b.square(g.last_digit(g.integer())))),
+    production("hash", 2, |g| Some(g.b.hash(g.key()))),
+    production("random, random_normal", 3, |g| {
+        let (seed, key, ty) = (g.natural(), g.key(), g.scalar_type(ScalarType::is_float));
+        let x = if g.dice.chance(30) { g.b.random_normal(seed, key, ty) } else { g.b.random(seed, key, ty) };
+        Some(if g.dice.chance(50) { g.b.unary(UnaryOp::Floor, g.b.binary(Mul, x, g.number(ty, 8))) } else { x })
+    }),
+    production("zip_each", 1, |g| {
+        let x = g.anything();
+        let y = if g.takes_risk() { g.variation(x) } else { g.b.each(x, &mut |x| g.like(x)) };
+        Some(g.b.zip_each(x, y, &mut |x, y| g.mix(x, y)))
+    }),
     production("is_finite", 1, |g| Some(g.b.is_finite(g.scalar(ScalarType::is_float)))),
     production("clamp", 1, |g| {
         let x = g.scalar(is_number);

@@ -1,0 +1,213 @@
+//! What programs cost on the CPU, by counts of kernels, elements and bytes. Each also checks its result.
+
+use flatwork::prelude::*;
+use flatwork::{Cost, Cpu, compile};
+
+const MEGABYTE: usize = 1 << 20;
+
+/// Asserts that the elements and the bytes grow, from `n` to `10 * n`, as these powers of `n` at most.
+#[track_caller]
+fn assert_growth(n: usize, (work, memory): (u32, u32), cost: impl Fn(usize) -> Cost) {
+    let (small, large) = (cost(n), cost(10 * n));
+    let is_within = |small: u64, large: u64, power| 2 * large <= 3 * 10u64.pow(power) * small;
+    assert!(is_within(small.elements, large.elements, work), "the work grows from {small:?} to {large:?}");
+    let bytes = |cost: &Cost| cost.peak_bytes as u64;
+    assert!(is_within(bytes(&small), bytes(&large), memory), "the memory grows from {small:?} to {large:?}");
+}
+
+/// `0..n` in a scattered order, for an `n` whose only prime factors are 2 and 5.
+fn permutation(n: usize) -> Vec<u32> {
+    (0..n).map(|i| (i * 7919 % n) as u32).collect()
+}
+
+#[test]
+fn a_recursive_lookup_shares_its_table() {
+    let follow = |next: Arr<u32>, start: Exp<u32>| {
+        fix((next, start, 5), |follow, (next, at, steps): (Arr<u32>, Exp<u32>, Exp<i32>)| {
+            cond(steps.eq(0), || at, || follow((next, next.at(at), steps - 1)))
+        })
+    };
+    let program = compile(|next: Arr<u32>| next.indices().map(|start| follow(next, start))).unwrap();
+    assert_growth(1000, (1, 1), |n| {
+        let next = permutation(n);
+        let (ends, cost) = program.measure(&next).unwrap();
+        let expected = (0..n as u32).map(|start| (0..5).fold(start, |at, _| next[at as usize]));
+        assert_eq!(ends.to_vec(), expected.collect::<Vec<_>>());
+        cost
+    });
+}
+
+#[test]
+fn searches_that_halve_a_table_share_it() {
+    fn half(table: Arr<u32>, x: Exp<u32>) -> Arr<u32> {
+        let middle = table.len() / 2;
+        cond(x.lt(table.at(middle)), || table.take(middle), || table.skip(middle))
+    }
+    let recursive = |table: Arr<u32>, x| {
+        fix(table, |floor, table: Arr<u32>| cond(table.len().eq(1), || table.at(0), || floor(half(table, x))))
+    };
+    let looping = |table: Arr<u32>, x| while_loop(table, |table| table.len().gt(1), |table| half(table, x)).at(0);
+    for floor in [recursive, looping] {
+        let program = compile(|table: Arr<u32>, xs: Arr<u32>| xs.map(|x| floor(table, x))).unwrap();
+        assert_growth(10_000, (0, 0), |n| {
+            let (table, xs): (Vec<_>, _) = ((0..n as u32).map(|i| 10 * i).collect(), permutation(1000));
+            let (floors, cost) = program.measure((&table, &xs)).unwrap();
+            assert_eq!(floors.to_vec(), xs.iter().map(|x| x / 10 * 10).collect::<Vec<_>>());
+            cost
+        });
+    }
+}
+
+#[test]
+fn rank_by_counting_takes_linear_memory() {
+    let counting = compile(|xs: Arr<u32>| xs.map(|x| xs.count(|y| y.lt(x)))).unwrap();
+    let filtering = compile(|xs: Arr<u32>| xs.map(|x| xs.filter(|y| y.lt(x)).len())).unwrap();
+    for program in [counting, filtering] {
+        assert_growth(400, (2, 1), |n| {
+            let xs = permutation(n);
+            let (ranks, cost) = program.measure(&xs).unwrap();
+            assert_eq!(ranks.to_vec(), xs.iter().map(|&x| x as usize).collect::<Vec<_>>());
+            cost
+        });
+    }
+}
+
+#[test]
+fn reading_neighbours_does_not_copy_the_row() {
+    let sums = |r: Arr<u32>| r.take(r.len() - 1).indices().map(|i| r.at(i) + r.at(i + 1));
+    let program = compile(|rows: Arr<Vec<u32>>| rows.map(|row| sums(row.map(|x| 2 * x)))).unwrap();
+    assert_growth(2000, (1, 1), |n| {
+        let rows = [permutation(n), vec![1], permutation(n / 2)];
+        let (sums, cost) = program.measure(&rows).unwrap();
+        assert_eq!(sums.to_vec(), rows.map(|row| row.windows(2).map(|w| 2 * (w[0] + w[1])).collect::<Vec<_>>()));
+        cost
+    });
+}
+
+/// One start takes 1,000 rounds and the others one, with state that is a scalar, and with state that is an array.
+#[test]
+fn one_long_loop_does_not_hold_back_the_others() {
+    const LONG: u64 = 1_412_987_847;
+    fn next(x: Exp<u64>) -> Exp<u64> {
+        cond((x % 2).eq(0), || x / 2, || 3 * x + 1)
+    }
+    let scalar = |x: Exp<u64>| while_loop((x, 0u32), |(x, _)| x.ne(1), |(x, steps)| (next(x), steps + 1)).1;
+    let boxed = |x: Exp<u64>| {
+        while_loop((repeat(x, 1), 0u32), |(xs, _)| xs.sum().ne(1), |(xs, steps)| (xs.map(next), steps + 1)).1
+    };
+    for program in [compile(|xs: Arr<u64>| xs.map(scalar)).unwrap(), compile(|xs: Arr<u64>| xs.map(boxed)).unwrap()] {
+        let elements = |n: usize, (first, steps)| {
+            let (lengths, cost) = program.measure([vec![first], vec![2; n]].concat()).unwrap();
+            assert_eq!(lengths.to_vec(), [vec![steps], vec![1; n]].concat());
+            cost.elements
+        };
+        let price_of_the_long_one = |n| elements(n, (LONG, 1000)) - elements(n, (2, 1));
+        let (among_few, among_many) = (price_of_the_long_one(10_000), price_of_the_long_one(100_000));
+        assert!(among_many <= among_few + 20 * 100_000, "it costs {among_few} elements, and then {among_many}");
+    }
+}
+
+#[test]
+fn an_untaken_branch_costs_nothing() {
+    let enormous = |x: Exp<u64>| range(x + (1 << 50)).map(|i| i % 3).sort().prefix_sum();
+    let program = compile(|xs: Arr<u64>| {
+        let invariant = || enormous(xs.sum());
+        xs.map(|x| cond(x.lt(100), || repeat(x, 2), || cond(x.lt(200), || enormous(x), invariant)).sum())
+    });
+    let program = program.unwrap();
+    assert_growth(1000, (1, 1), |n| {
+        let (sums, cost) = program.measure(vec![21; n]).unwrap();
+        assert_eq!(sums.to_vec(), vec![42; n]);
+        assert!(cost.elements < 100 * n as u64, "{cost:?}");
+        cost
+    });
+}
+
+#[test]
+fn breadth_first_search_costs_its_frontier() {
+    let program = compile(flatwork::graph::bfs).unwrap();
+    assert_growth(10_000, (1, 1), |n| {
+        let n = n as u32;
+        let path: Vec<Vec<u32>> = (0..n).map(|v| (v.saturating_sub(1)..n.min(v + 2)).collect()).collect();
+        let (depths, cost) = program.measure((&path, 0)).unwrap();
+        assert_eq!(depths.to_vec(), (0..n).map(Some).collect::<Vec<_>>());
+        cost
+    });
+}
+
+#[test]
+fn spmv_is_one_kernel_with_no_temporary() {
+    let spmv = |m: Arr<Vec<(u32, f32)>>, x: Arr<f32>| m.map(|row| row.map(|(j, a)| a * x.at(j)).sum());
+    let (program, m, x) = (compile(spmv).unwrap(), [vec![(0, 1.0), (1, 2.0)], vec![], vec![(1, 3.0)]], [1.0, 2.0]);
+    let (plan, (y, cost)) = (program.explain((&m, &x)).unwrap(), program.measure((&m, &x)).unwrap());
+    assert_eq!((plan.kernels, plan.temporaries, cost.kernels), (1, 0, 1), "{plan}");
+    assert_eq!(y.to_vec(), [5.0, 0.0, 6.0]);
+}
+
+#[test]
+fn mean_and_variance_are_one_traversal_with_no_array() {
+    let moments = |n: Exp<u64>| {
+        let xs = range(n).map(|i| (i % 2).cast::<f64>());
+        (xs.mean(), (xs * xs).mean() - xs.mean().square())
+    };
+    let program = compile(moments).unwrap();
+    let (plan, (moments, cost)) = (program.explain(1_000_000).unwrap(), program.measure(1_000_000).unwrap());
+    assert_eq!((moments, plan.kernels, plan.temporaries), ((0.5, 0.25), 1, 0), "{plan}");
+    assert!(cost.elements < 1_000_100 && cost.peak_bytes < 10_000, "{cost:?}");
+}
+
+#[test]
+fn row_softmax_stores_nothing_per_element_but_its_result() {
+    let by_hand = |row: Arr<f32>| {
+        let e = (row - row.max()).map(Exp::exp);
+        e / e.sum()
+    };
+    let rows: Vec<Vec<f32>> = (0..300).map(|row| vec![row as f32; 256 << (row % 3)]).collect();
+    let result_bytes = size_of::<f32>() * rows.iter().map(Vec::len).sum::<usize>();
+    let built_in = compile(|rows: Arr<Vec<f32>>| rows.map(Arr::softmax));
+    for program in [compile(|rows: Arr<Vec<f32>>| rows.map(by_hand)), built_in] {
+        let (shares, cost) = program.unwrap().measure(&rows).unwrap();
+        assert!(shares.to_vec().iter().all(|row| row.iter().all(|&share| share == 1.0 / row.len() as f32)));
+        assert!(cost.peak_bytes < result_bytes + result_bytes / 10, "{cost:?}, for a result of {result_bytes} bytes");
+    }
+}
+
+#[test]
+fn looking_up_lengths_costs_the_indices_not_the_table() {
+    let program = compile(|table: Arr<Vec<u8>>, ix: Arr<u32>| ix.map(|i| table.at(i).len())).unwrap();
+    assert_growth(100, (0, 0), |n| {
+        let table: Vec<Vec<u8>> = (0..n).map(|row| vec![0; n + row]).collect();
+        let (lengths, cost) = program.measure((&table, &[7, 0, 7])).unwrap();
+        assert_eq!(lengths.to_vec(), [n + 7, n, n + 7]);
+        cost
+    });
+}
+
+#[test]
+fn all_pairs_run_in_little_memory() {
+    // Ten billion pairs take too long without optimisation.
+    let n = if cfg!(debug_assertions) { 10_000 } else { 100_000 };
+    let program = compile(|xs: Arr<f32>| xs.map(|x| xs.map(|y| (x - y).abs()).sum())).unwrap();
+    let xs: Vec<f32> = (0..n).map(|i| (i % 2) as f32).collect();
+    let (distances, cost) = program.on(Cpu::new().memory_budget(4 * MEGABYTE)).measure(&xs).unwrap();
+    assert_eq!(distances.to_vec(), vec![(n / 2) as f32; n]);
+    assert!(cost.peak_bytes < 20 * n, "{cost:?}");
+}
+
+#[test]
+fn a_filter_that_feeds_a_reduction_is_never_stored() {
+    let program = compile(|n: Exp<u64>| range(n).filter(|i| (i % 2).eq(1)).map(|i| 3 * i).sum()).unwrap();
+    let (plan, (sum, cost)) = (program.explain(2_000_000).unwrap(), program.measure(2_000_000).unwrap());
+    assert_eq!((sum, plan.temporaries), (3_000_000_000_000, 0), "{plan}");
+    assert!(cost.peak_bytes < 10_000, "{cost:?}");
+}
+
+#[test]
+fn a_chain_of_ten_thousand_operations_compiles_and_runs() {
+    let one_map = compile(|xs: Arr<u32>| xs.map(|x| (0..10_000).fold(x, |x, _| x + 1)));
+    let many_maps = compile(|xs: Arr<u32>| (0..10_000).fold(xs, |xs, _| xs.map(|x| x + 1)));
+    for program in [one_map, many_maps] {
+        let (sums, cost) = program.unwrap().measure(&[1, 2]).unwrap();
+        assert_eq!((sums.to_vec(), cost.kernels), (vec![10_001, 10_002], 1));
+    }
+}
