@@ -30,31 +30,22 @@ fn the_cpu_agrees_with_the_reference() {
     });
 }
 
+/// As the cost model says, the arrays that a loop or a function still carries once it is simplified count as work.
 #[test]
 fn the_cpu_does_the_work_of_the_nested_program() {
-    /// How many kernels may pass over an element that the reference counts once.
-    const PASSES: u64 = 16;
-    /// The elements that a node may cost on any input.
-    const PER_NODE: u64 = 16;
+    const FACTOR: u64 = 16;
     for_all_cases(Floats::Exact, Inputs::Large, |case| {
         let program = case.simplified();
-        // The program as generated also has dead work, which would loosen the bound.
-        let lean = flatwork_reference::trace(&program, &case.inputs, case.trace.elements);
-        let (counted, nodes) = (lean.map_or(case.trace.elements, |lean| lean.elements), program.nodes.len() as u64);
+        let lean = flatwork_reference::trace(&program, &case.inputs, u64::MAX).expect("the case is small");
+        // The program as generated has dead work too, but simplifying must not add any.
+        let (counted, nodes) = (lean.elements.min(case.trace.elements), program.nodes.len() as u64);
         let Ok((result, cost)) = CPUS[0].1.measure(&Executable::new(program), &case.inputs) else { return Ok(()) };
         let returned: u64 = columns(&result).iter().map(|column| column.len() as u64).sum();
-        if std::env::var("RATIO").is_ok() {
-            eprintln!(
-                "RATIO {:.1} seed {} cpu {} ref {counted} ret {returned} nodes {nodes}",
-                cost.elements as f64 / (counted + returned + nodes) as f64,
-                case.recipe.seed,
-                cost.elements
-            );
-        }
-        match cost.elements <= PASSES * (counted + returned) + PER_NODE * nodes {
+        let (carried, processed) = (lean.carried, cost.elements);
+        match processed <= FACTOR * (counted + carried + returned + nodes) {
             true => Ok(()),
             false => {
-                Err(format!("{} elements, where the reference has {counted} and the result {returned}", cost.elements))
+                Err(format!("{processed} elements, for {counted} counted, {carried} carried, {returned} returned"))
             }
         }
     });

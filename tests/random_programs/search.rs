@@ -138,7 +138,8 @@ fn nth_edit(record: &Record, edit: usize) -> Option<Vec<usize>> {
 #[test]
 fn a_failing_case_shrinks() {
     use flatwork_lifting::nested::Op;
-    let fails = |case: &Case| case.simplified().nodes.iter().any(|(_, node)| node.op == Op::PrefixSum);
+    use flatwork_segmented::Reduction;
+    let fails = |case: &Case| case.simplified().nodes.iter().any(|(_, node)| node.op == Op::Reduce(Reduction::Product));
     let is_large = |case: &Case| case.simplified().nodes.len() > 100;
     let case = (900..)
         .map(|seed| Case::from_seed(seed, Floats::Exact, Inputs::Mixed))

@@ -2,7 +2,7 @@
 
 use crate::memory::Lease;
 use flatwork_segmented::{Column, ScalarValue, Type, Value};
-use std::rc::Rc;
+use std::{cell::OnceCell, rc::Rc};
 
 /// A value that is cheap to clone.
 #[derive(Clone)]
@@ -20,6 +20,7 @@ pub(crate) enum Array<'a> {
     Given(Column<'a>),
     Computed {
         elements: Vec<Datum<'a>>,
+        weight: OnceCell<u64>,
         _lease: Lease,
     },
 }
@@ -53,6 +54,19 @@ impl<'a> Datum<'a> {
         if let Self::Tuple(fields) = self { fields[index].clone() } else { Self::Poison }
     }
 
+    /// The number of elements in its arrays, at every depth.
+    pub fn weight(&self) -> u64 {
+        let total = |parts: &[Self]| parts.iter().map(Self::weight).fold(0, u64::saturating_add);
+        match self {
+            Self::Scalar(_) | Self::Poison => 0,
+            Self::Tuple(fields) => total(fields),
+            Self::Array(array) => (array.len() as u64).saturating_add(match &**array {
+                Array::Given(column) => inner_weight(column),
+                Array::Computed { elements, weight, .. } => *weight.get_or_init(|| total(elements)),
+            }),
+        }
+    }
+
     /// About how many bytes a datum of type `ty` takes, without the elements of its arrays.
     pub fn footprint(ty: &Type) -> usize {
         const HEAP_BLOCK: usize = 96;
@@ -62,6 +76,14 @@ impl<'a> Datum<'a> {
                 Type::Tuple(fields) => HEAP_BLOCK + fields.iter().map(Self::footprint).sum::<usize>(),
                 Type::Array(_) => HEAP_BLOCK,
             }
+    }
+}
+
+fn inner_weight(column: &Column) -> u64 {
+    match column {
+        Column::Scalars(_) => 0,
+        Column::Tuples(_, fields) => fields.iter().map(inner_weight).fold(0, u64::saturating_add),
+        Column::Rows(rows) => inner_weight(&rows.1).saturating_add(rows.1.len() as u64),
     }
 }
 

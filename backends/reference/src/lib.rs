@@ -45,6 +45,9 @@ pub struct Trace {
     pub failures: Vec<Error>,
     /// The work: the elements that were made, combined or returned, the rounds of loops, and recursive calls.
     pub elements: u64,
+    /// The elements, at every depth, of the arrays handed to each round of a loop and to and from each call. The
+    /// reference shares them; a back end may have to store them.
+    pub carried: u64,
 }
 
 impl Trace {

@@ -54,6 +54,14 @@ pub(super) fn all(width: u32) -> Leaves {
     Leaves::MAX >> Leaves::BITS.saturating_sub(width)
 }
 
+/// The leaves that are arrays.
+pub(super) fn arrays(ty: &Type) -> Leaves {
+    match ty {
+        Type::Tuple(fields) => fields.iter().rfold(0, |later, field| later.unbounded_shl(width(field)) | arrays(field)),
+        leaf => leaf.element().is_some().into(),
+    }
+}
+
 /// The number of leaves before a field.
 fn offset(tuple: &Type, field: usize) -> u32 {
     tuple.fields().expect("it is a tuple")[..field].iter().map(width).sum()
@@ -111,6 +119,9 @@ pub(super) fn needed_leaves(structure: &Structure) -> Table<NodeId, Leaves> {
             }
             Op::Fix | Op::Recurse if node.args.last().is_some_and(|&value| is_divisible(&nodes[value].ty)) => {
                 wanted.extend(results.map(|result| (result, Leaves::MAX)));
+                // Scalars cost little to carry, and the failure of one may be all that ends a recursion.
+                let params = node.regions.iter().map(|&body| regions[body].params[1]);
+                wanted.extend(params.map(|param| (param, !arrays(&nodes[param].ty))));
             }
             _ => wanted.extend(results.chain(node.args.iter().copied()).map(|used| (used, Leaves::MAX))),
         }

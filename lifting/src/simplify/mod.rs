@@ -10,7 +10,7 @@
 //!
 //! Larger changes need a look at the whole program, and are made while copying it again: [`operators`] that no kernel
 //! can run are expanded, maps that are partly read are inlined ([`reads`]), and loops and functions shed the [`state`]
-//! that they need not carry.
+//! that they need not carry, and carry slices as [`windows`].
 //!
 //! Nothing removes a failure that the result needs, and only the regrouping of an operator can change a bit of it.
 //! Nothing moves out of a region and no whole map is fused: that is for the flattener, which knows about guards.

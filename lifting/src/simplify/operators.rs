@@ -27,7 +27,7 @@ pub(super) fn too_large(structure: &Structure) -> FxHashSet<NodeId> {
     found
 }
 
-pub(super) fn loops(op: Op) -> bool {
+fn loops(op: Op) -> bool {
     use Op::*;
     op.has_operator()
         || matches!(op, Map | Concat | Reduce(_) | PrefixSum | ScatterAdd | Scatter | Sort | Argsort)

@@ -8,7 +8,6 @@
 //! The map must have no other use, so each body is still copied once, and no element is computed twice.
 
 use super::{Copier, structure::Structure};
-use crate::Fault;
 use crate::nested::{MAX_DEPTH, NodeId, Op, Program};
 use flatwork_segmented::BinaryOp;
 use rustc_hash::FxHashMap;
@@ -18,8 +17,9 @@ use smallvec::{SmallVec, smallvec};
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Inlining {
     Plain,
-    /// With a bounds check that always passes, so that the element needs the position and the length as the read did.
-    Checked,
+    /// In a branch that is always taken. So the element still needs the position and the length, and if one of them
+    /// fails, the body does not run.
+    Guarded,
 }
 
 /// The maps to inline.
@@ -40,10 +40,10 @@ pub(super) fn partly_read(structure: &Structure) -> FxHashMap<NodeId, Inlining> 
     for (id, node) in nodes.iter().rev() {
         node.regions.iter().for_each(|&inner| depths[inner] = depths[node.home] + 1);
         if let (Op::Map, 1, Some(read)) = (node.op, uses[id], readers[id])
-            && depths[nodes[read].home] + heights[node.regions[0]] <= MAX_DEPTH
+            && depths[nodes[read].home] + heights[node.regions[0]] < MAX_DEPTH
             && let Some(inlining) = one_element(structure, id, read).or_else(|| slice(structure, id, read))
         {
-            depths[node.regions[0]] = depths[nodes[read].home];
+            depths[node.regions[0]] = depths[nodes[read].home] + usize::from(inlining == Inlining::Guarded);
             found.insert(id, inlining);
         }
     }
@@ -57,8 +57,14 @@ fn one_element(structure: &Structure, map: NodeId, read: NodeId) -> Option<Inlin
     let mut between = structure.around(read).take_while(|&outer| Some(outer) != structure.owner(nodes[map].home));
     let runs_once = structure.level(index) <= structure.level(map)
         && between.all(|outer| matches!(nodes[outer].op, Op::Map | Op::Cond));
-    let needs_both = needs(program, index, len) && needs(program, body.result, body.params[0]);
-    runs_once.then_some(if needs_both { Inlining::Plain } else { Inlining::Checked })
+    let waits = |&id: &NodeId| {
+        structure.varies_with(id, nodes[id].home) || matches!(nodes[id].op, Op::Tuple | Op::Field(_) | Op::Len)
+    };
+    if needs(program, index, len) && needs(program, body.result, body.params[0]) && body.nodes.iter().all(waits) {
+        return runs_once.then_some(Inlining::Plain);
+    }
+    // A branch might copy the arrays that it gives.
+    (runs_once && !nodes[read].ty.holds_array()).then_some(Inlining::Guarded)
 }
 
 /// Where `read` is at `start + position` in a map beside `map`, whose own length already checks the start and the end.
@@ -98,12 +104,12 @@ fn needs(program: &Program, value: NodeId, operand: NodeId) -> bool {
 impl Copier<'_> {
     /// The element of the old `map` at the new `position`.
     pub(super) fn inline_element(&mut self, map: NodeId, position: NodeId) -> NodeId {
-        let node = &self.source.nodes[map];
-        let (len, element) = (self.copy_of(node.args[0]), self.call(node.regions[0], &[position]));
+        let (b, node) = (self.target.builder, &self.source.nodes[map]);
         if self.changes.inlined[&map] == Inlining::Plain {
-            return element;
+            return self.call(node.regions[0], &[position]);
         }
-        let within = self.target.apply(Op::Binary(BinaryOp::Lt), &[position, len]);
-        self.target.apply(Op::Require(Fault::Index), &[element, within, position, len])
+        let within = self.target.apply(Op::Binary(BinaryOp::Lt), &[position, self.copy_of(node.args[0])]);
+        let ty = node.ty.element().expect("a map gives an array");
+        b.cond(within, || self.call(node.regions[0], &[position]), || b.blank(ty))
     }
 }

@@ -3,11 +3,11 @@
 //! What is carried is copied for each element and each call. So a leaf that never changes is captured instead, one that
 //! is only narrowed becomes a [`Window`], and one that nothing needs is dropped.
 
-use super::leaves::{Handover, Leaves, all, handovers, needed_leaves, origin, width};
+use super::leaves::{Handover, Leaves, all, arrays, handovers, needed_leaves, origin, width};
 use super::{Copier, structure::Structure, windows::Window};
 use crate::Fault;
 use crate::nested::{Node, NodeId, Op, RegionId};
-use flatwork_segmented::{ErrorKind, Type};
+use flatwork_segmented::ErrorKind;
 use rustc_hash::FxHashMap;
 
 /// What a loop or a function goes on carrying.
@@ -57,14 +57,6 @@ pub(super) fn overloaded(structure: &Structure) -> FxHashMap<RegionId, Trim> {
             .then_some((nodes[param].home, Trim { param, carried, windows, passes_through }))
     };
     changes.into_iter().filter_map(trim).collect()
-}
-
-/// The leaves that are arrays.
-fn arrays(ty: &Type) -> Leaves {
-    match ty {
-        Type::Tuple(fields) => fields.iter().rfold(0, |later, field| later.unbounded_shl(width(field)) | arrays(field)),
-        leaf => leaf.element().is_some().into(),
-    }
 }
 
 impl Copier<'_> {

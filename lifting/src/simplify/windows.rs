@@ -1,8 +1,8 @@
 //! Arrays that a loop or a function only ever narrows, as a binary search does. Each is a *window* on the array that it
 //! was at first, so the pair of a start and a length is carried in its place.
 
+use super::Copier;
 use super::leaves::origin;
-use super::{Copier, operators::loops};
 use crate::nested::{NodeId, Op, Program, RegionId};
 use flatwork_segmented::BinaryOp::WrappingAdd;
 
@@ -19,7 +19,7 @@ pub(super) enum Window {
     },
     /// By a condition, between windows that are known outside any branch.
     Select(NodeId, Box<[Self; 2]>),
-    /// By this `Cond`, whose sides are cheap enough to run again for the window alone.
+    /// By this `Cond`, whose sides run again for the window alone.
     Branch(NodeId, Box<[Self; 2]>),
 }
 
@@ -46,7 +46,7 @@ impl Window {
                 [Some(Self::Whole), Some(Self::Whole)] => {
                     Some(Self::Select(node.args[0], [Self::Whole, Self::Whole].into()))
                 }
-                [Some(yes), Some(no)] if node.regions.iter().all(|&side| is_cheap(program, side)) => {
+                [Some(yes), Some(no)] if node.regions.iter().all(|&side| may_run_twice(program, side)) => {
                     Some(Self::Branch(id, [yes, no].into()))
                 }
                 _ => None,
@@ -69,11 +69,11 @@ fn as_slice(program: &Program, map: NodeId) -> Option<(NodeId, Option<NodeId>)> 
     (nodes[array].home != body).then_some((array, start))
 }
 
-fn is_cheap(program: &Program, region: RegionId) -> bool {
-    program.regions[region].nodes.iter().all(|&id| match program.nodes[id].op {
-        Op::Map => as_slice(program, id).is_some(),
-        Op::Print(_) => false,
-        op => !loops(op) && program.nodes[id].regions.iter().all(|&side| is_cheap(program, side)),
+/// Running a call twice would double the work at every level.
+fn may_run_twice(program: &Program, region: RegionId) -> bool {
+    program.regions[region].nodes.iter().map(|&id| &program.nodes[id]).all(|node| {
+        !matches!(node.op, Op::Recurse | Op::Print(_))
+            && node.regions.iter().all(|&inner| may_run_twice(program, inner))
     })
 }
 

@@ -10,7 +10,7 @@ use crate::memory::Memory;
 use flatwork_lifting::nested::{Node, NodeId, Op, Program, RegionId, evaluate};
 use flatwork_lifting::{Fault, Site, Table};
 use flatwork_segmented::{Column, Error, ErrorKind, Reduction, Result, ScalarType, ScalarValue, Type, Value};
-use std::collections::HashMap;
+use std::{cell::OnceCell, collections::HashMap};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum OnFailure {
@@ -31,6 +31,7 @@ pub(crate) struct Interpreter<'p, 'a> {
     depth: usize,
     failures: Vec<Error>,
     elements: u64,
+    carried: u64,
     memory: Memory,
 }
 
@@ -58,6 +59,7 @@ impl<'p, 'a> Interpreter<'p, 'a> {
             depth: 0,
             failures: vec![],
             elements: 0,
+            carried: 0,
             memory,
         }
     }
@@ -67,7 +69,7 @@ impl<'p, 'a> Interpreter<'p, 'a> {
         self.values = Table::default();
         let Node { ty, site, .. } = &self.program.nodes[self.program.result()];
         let result = self.export(&result, ty, site)?;
-        Ok(Trace { result, failures: self.failures, elements: self.elements })
+        Ok(Trace { result, failures: self.failures, elements: self.elements, carried: self.carried })
     }
 
     fn call<const N: usize>(&mut self, region: RegionId, arguments: [Datum<'a>; N]) -> Result<Datum<'a>> {
@@ -79,6 +81,12 @@ impl<'p, 'a> Interpreter<'p, 'a> {
             self.values[node] = self.node(node)?;
         }
         Ok(self.values[region.result].clone())
+    }
+
+    /// [`Self::call`], for a round or a function.
+    fn call_carrying<const N: usize>(&mut self, region: RegionId, arguments: [Datum<'a>; N]) -> Result<Datum<'a>> {
+        self.carried = arguments.iter().map(Datum::weight).fold(self.carried, u64::saturating_add);
+        self.call(region, arguments).inspect(|result| self.carried = self.carried.saturating_add(result.weight()))
     }
 
     /// Recursion passes through here, so it has a small stack frame and leaves the rest to [`Self::compute`].
@@ -270,7 +278,7 @@ impl<'p, 'a> Interpreter<'p, 'a> {
     }
 
     fn repeat_while(&mut self, mut state: Datum<'a>, node: &Node) -> Result<Datum<'a>> {
-        while clean!(self.call(node.regions[0], [state.clone()])?.truth()) {
+        while clean!(self.call_carrying(node.regions[0], [state.clone()])?.truth()) {
             self.count(1, node.site)?;
             state = self.call(node.regions[1], [state])?;
         }
@@ -290,7 +298,7 @@ impl<'p, 'a> Interpreter<'p, 'a> {
         for position in 0..len {
             elements.push(element(self, position)?);
         }
-        Ok(Array::Computed { elements, _lease }.into())
+        Ok(Array::Computed { elements, weight: OnceCell::new(), _lease }.into())
     }
 
     /// A total in the type of its elements.

@@ -15,7 +15,7 @@ const STACK_PER_REGION: usize = 512;
 impl<'a> Interpreter<'_, 'a> {
     /// The value of `itself` is the number of maps around the function.
     pub(super) fn fix(&mut self, argument: Datum<'a>, node: &Node) -> Result<Datum<'a>> {
-        self.call(node.regions[0], [Datum::Scalar(self.row.len().into()), argument])
+        self.call_carrying(node.regions[0], [Datum::Scalar(self.row.len().into()), argument])
     }
 
     #[inline(never)]
@@ -43,7 +43,8 @@ impl<'a> Interpreter<'_, 'a> {
         let row = self.row.split_off(itself.size().expect("a function is never poison"));
 
         self.depth += 1;
-        let result = stacker::maybe_grow(STACK_RESERVE, STACK_SEGMENT, || self.call(body, [itself, argument]))?;
+        let result =
+            stacker::maybe_grow(STACK_RESERVE, STACK_SEGMENT, || self.call_carrying(body, [itself, argument]))?;
         self.depth -= 1;
 
         self.row.extend(row);
