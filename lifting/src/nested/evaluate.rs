@@ -76,6 +76,11 @@ pub fn bounds(index: ScalarValue, len: ScalarValue) -> Option<ScalarValue> {
     (0..len.as_int()).contains(&index.as_int()).then(|| ScalarValue::from_int(ScalarType::U64, index.as_int()))
 }
 
+/// [`Op::Print`](super::Op::Print).
+pub fn print(label: &str, scalars: impl Iterator<Item = ScalarValue>) {
+    eprintln!("{label}: {}", scalars.map(|x| x.to_string()).collect::<Vec<_>>().join(", "));
+}
+
 /// Whether `later` replaces `best` in a search for the first extreme on the given `side`. The first NaN beats all.
 #[inline]
 pub fn beats(later: ScalarValue, best: ScalarValue, side: Ordering) -> bool {
@@ -202,9 +207,4 @@ mod tests {
             assert_eq!([binary(op, nan, one), binary(op, one, nan)], [Some(nan); 2]);
         }
     }
-}
-
-/// [`Op::Print`](super::Op::Print).
-pub fn print(label: &str, scalars: impl Iterator<Item = ScalarValue>) {
-    eprintln!("{label}: {}", scalars.map(|x| x.to_string()).collect::<Vec<_>>().join(", "));
 }
