@@ -7,7 +7,7 @@ mod tests;
 use super::{Datum, memory::Memory};
 use crate::{Cpu, kernel::Target};
 use flatwork_segmented::sort::Keys;
-use flatwork_segmented::{Buffer, Error, Offsets, Result, ScalarType};
+use flatwork_segmented::{Buffer, Offsets, Result, ScalarType};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -36,15 +36,15 @@ pub(super) fn rows(
         let span = rows.span(short.clone());
         // SAFETY: each task has its own rows.
         keys.sort_rows(rows, short, positions, unsafe { target.lanes(span.start, span.len()) });
-        Ok::<_, Error>(())
     };
     let least_long = LEAST_LONG.min(cpu.grain);
     if total < least_long && rows.rows() < cpu.grain {
-        return sort_short(0..rows.rows()).map(|()| out);
+        sort_short(0..rows.rows());
+        return Ok(out);
     }
 
     let (long, short) = schedule(cpu, rows, least_long.max(total / (2 * cpu.workers.count())));
-    cpu.workers.try_map(short.len(), |task| sort_short(short[task].clone()))?;
+    cpu.workers.map(short.len(), |task| sort_short(short[task].clone()));
     for span in long {
         // SAFETY: no task is running.
         let out = unsafe { target.lanes(span.start, span.len()) };
@@ -109,18 +109,12 @@ fn convert<A: bytemuck::Pod + Sync, B: bytemuck::Pod>(
     convert: impl Fn(A) -> B + Sync,
 ) -> Result<Buffer<'static>> {
     let (from, mut out) = (bytemuck::cast_slice::<_, A>(from.bytes()), memory.allocate(ty, from.len())?);
-    let (target, tasks) = (Target::of_buffer(&mut out), from.len().div_ceil(cpu.grain).min(MAX_TASKS));
-    cpu.workers.try_map(tasks, |task| {
-        let part = part(task, tasks, from.len());
+    let (target, parts) = (Target::of_buffer(&mut out), cpu.parts(from.len()));
+    cpu.workers.map(parts.count, |task| {
+        let part = parts.range(task);
         // SAFETY: each task has its own part.
         let out = bytemuck::cast_slice_mut(unsafe { target.lanes(part.start, part.len()) });
         out.iter_mut().zip(&from[part]).for_each(|(out, &x)| *out = convert(x));
-        Ok::<_, Error>(())
-    })?;
+    });
     Ok(out)
-}
-
-/// One of `parts` nearly equal parts of `0..len`.
-fn part(index: usize, parts: usize, len: usize) -> Range<usize> {
-    index * len / parts..(index + 1) * len / parts
 }

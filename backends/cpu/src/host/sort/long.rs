@@ -1,11 +1,11 @@
 //! Sorts one long row on all threads.
 
-use super::{Datum, Memory, part};
-use crate::{Cpu, kernel::Target};
+use super::{Datum, Memory};
+use crate::{Cpu, kernel::Target, workers::Parts};
 use bytemuck::cast_slice_mut;
 use flatwork_segmented::sort::{Keys, SampleSort};
-use flatwork_segmented::{Error, Offsets, Result, ScalarType};
-use std::sync::atomic::AtomicU64;
+use flatwork_segmented::{Offsets, Result, ScalarType};
+use std::{ops::Range, sync::atomic::AtomicU64};
 
 /// A sample sort cuts each of `n` chunks into `n` pieces, which should be at least about this long.
 const PIECE: usize = 2048;
@@ -29,10 +29,15 @@ impl Row<'_> {
         (self.len / self.cpu.grain / 4).clamp(1, self.threads())
     }
 
+    /// One of `count` nearly equal parts of the row.
+    fn chunk(&self, index: usize, count: usize) -> Range<usize> {
+        Parts { count, len: self.len }.range(index)
+    }
+
     pub fn positions(&self, memory: &mut Memory, out: &mut [u8]) -> Result<()> {
         let chunks = self.threads();
-        let extremes = |chunk| Ok::<_, Error>(self.keys.slice(part(chunk, chunks, self.len)).extremes());
-        let extremes = self.cpu.workers.try_map(chunks, extremes)?.into_iter();
+        let extremes = |chunk| self.keys.slice(self.chunk(chunk, chunks)).extremes();
+        let extremes = self.cpu.workers.map(chunks, extremes).into_iter();
         let (least, greatest) = extremes.fold((i64::MAX, i64::MIN), |a, b| (a.0.min(b.0), a.1.max(b.1)));
         let spread = greatest.abs_diff(least) as usize;
         // One thread sums the counters of all chunks, which must take no longer than a chunk does.
@@ -52,15 +57,14 @@ impl Row<'_> {
         let mut buffer = memory.allocate(ScalarType::U32, chunks * pitch)?;
         let counters = Target::of_buffer(&mut buffer);
         let in_chunks = |task: &(dyn Fn(usize, Keys, &mut [u32]) + Sync)| {
-            self.cpu.workers.try_map(chunks, |chunk| {
-                let span = part(chunk, chunks, self.len);
+            self.cpu.workers.map(chunks, |chunk| {
+                let span = self.chunk(chunk, chunks);
                 // SAFETY: each chunk has its own counters.
                 let counters = unsafe { counters.lanes(chunk * pitch, ranks) };
                 task(span.start, self.keys.slice(span), cast_slice_mut(counters));
-                Ok::<_, Error>(())
             })
         };
-        in_chunks(&|_, keys, counts| keys.count(least, counts))?;
+        in_chunks(&|_, keys, counts| keys.count(least, counts));
 
         // SAFETY: no task is running.
         let (counts, mut before) = (cast_slice_mut::<_, u32>(unsafe { counters.lanes(0, chunks * pitch) }), 0);
@@ -73,7 +77,7 @@ impl Row<'_> {
         let out: &mut [u64] = cast_slice_mut(out);
         // SAFETY: the atomics are laid out as the integers are on a 64-bit target, and take over their unique borrow.
         let out = unsafe { &*(std::ptr::from_mut(out) as *const [AtomicU64]) };
-        in_chunks(&|first, keys, next_slots| keys.place(least, first, next_slots, out))?;
+        in_chunks(&|first, keys, next_slots| keys.place(least, first, next_slots, out));
         memory.release(Datum::Buffer(buffer));
         Ok(())
     }
@@ -94,14 +98,14 @@ impl Row<'_> {
         let (sort, width) = (SampleSort::new(self.keys, extremes, buckets), ty.width());
         let mut scratch = memory.allocate(ty, self.len)?;
         let target = Target::of_buffer(&mut scratch);
-        let chunks = self.cpu.workers.try_map(buckets, |chunk| {
-            let span = part(chunk, buckets, self.len);
+        let chunks = self.cpu.workers.map(buckets, |chunk| {
+            let span = self.chunk(chunk, buckets);
             // SAFETY: each chunk has its own words.
-            Ok::<_, Error>(sort.deal(span.clone(), unsafe { target.lanes(span.start, span.len()) }))
-        })?;
+            sort.deal(span.clone(), unsafe { target.lanes(span.start, span.len()) })
+        });
 
         let (dealt, target) = (scratch.bytes(), Target::new(out, width));
-        self.cpu.workers.try_map(buckets, |bucket| {
+        self.cpu.workers.map(buckets, |bucket| {
             let before: usize = chunks.iter().map(|chunk| chunk.piece(bucket).start - chunk.piece(0).start).sum();
             let pieces = chunks.iter().map(|chunk| chunk.piece(bucket));
             // SAFETY: each bucket starts where the one before it ends.
@@ -112,8 +116,7 @@ impl Row<'_> {
                 filled += piece.len();
             }
             sort.sort_bucket(words);
-            Ok::<_, Error>(())
-        })?;
+        });
         sort.finish(&chunks, out);
         memory.release(Datum::Buffer(scratch));
         Ok(())
