@@ -5,6 +5,7 @@ use std::alloc::{self, Layout};
 use std::any::Any;
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::{fmt, marker::PhantomData, ops::Range, slice};
 
@@ -26,6 +27,27 @@ struct Allocation {
     /// How many of its bytes have been written: a `Vec`'s spare capacity has not.
     initialized: usize,
     device_copy: OnceLock<Box<dyn Any + Send + Sync>>,
+    charge: Option<Charge>,
+}
+
+/// Bytes that count towards a running total until this is dropped.
+pub struct Charge {
+    bytes: usize,
+    total: Arc<AtomicUsize>,
+}
+
+impl Charge {
+    /// Adds `bytes` to `total`.
+    pub fn new(total: &Arc<AtomicUsize>, bytes: usize) -> Self {
+        total.fetch_add(bytes, Ordering::Relaxed);
+        Self { bytes, total: total.clone() }
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.total.fetch_sub(self.bytes, Ordering::Relaxed);
+    }
 }
 
 // SAFETY: an allocation is plain bytes, freed once by its last owner.
@@ -63,7 +85,8 @@ impl<'a, T: Primitive> From<&'a [T]> for Buffer<'a> {
 
 impl<'a> Buffer<'a> {
     fn owning(ty: ScalarType, len: usize, start: NonNull<u8>, layout: Layout) -> Self {
-        let owner = Arc::new(Allocation { start, layout, initialized: len * ty.width(), device_copy: OnceLock::new() });
+        let initialized = len * ty.width();
+        let owner = Arc::new(Allocation { start, layout, initialized, device_copy: OnceLock::new(), charge: None });
         Self { ty, start, len, owner: Some(owner), borrow: PhantomData }
     }
 
@@ -225,6 +248,13 @@ impl<'a> Buffer<'a> {
         assert!(self.room_for(ty).is_some_and(|room| len <= room));
         let start = self.owner.as_ref().map_or(self.start, |owner| owner.start);
         Buffer { ty, start, len, owner: self.owner, borrow: PhantomData }
+    }
+
+    /// Replaces the charge that lasts as long as its memory, in whichever slice. Shared or borrowed memory is left alone.
+    pub fn set_charge(&mut self, charge: Option<Charge>) {
+        if let Some(owner) = self.owner.as_mut().and_then(Arc::get_mut) {
+            owner.charge = charge;
+        }
     }
 
     /// Where a back end may keep its copy of the whole allocation. Borrowed memory has no such place.

@@ -77,6 +77,32 @@ fn recursion_goes_a_hundred_thousand_deep() {
 }
 
 #[test]
+fn the_memory_of_a_call_that_has_returned_is_free_again() {
+    let scramble = |xs: Arr<u32>, key: Exp<u32>| {
+        fix(xs, |again, xs| -> Arr<u32> {
+            let half = xs.len() / 2;
+            cond(half.lt(200), || xs.map(|x| x ^ key), || again(xs.take(half)).append(again(xs.skip(half))))
+        })
+    };
+    let program = compile(|rounds: Exp<u32>| range(rounds).fold(range(1000u32), scramble)).unwrap();
+    let peak = |rounds| program.measure(rounds).unwrap().1.peak_bytes;
+    assert_eq!(peak(50), peak(5));
+}
+
+#[test]
+fn joining_the_rows_of_two_calls_obeys_the_budget() {
+    let program = compile(|all: Arr<Vec<()>>| {
+        fix((true, all), |again, (is_first, rows)| -> Exp<usize> {
+            cond(is_first, || again((lit(false), all)) + again((lit(false), all.skip(1))), || rows.len())
+        })
+    });
+    let (program, rows) = (program.unwrap(), |n| PArray::regular(vec![(); n], 1).unwrap());
+    assert_eq!(program.run(rows(1000)).unwrap(), 1999);
+    let error = program.run(rows(1 << 50)).unwrap_err();
+    assert_eq!((error.kind(), error.location().map(|line| line.file())), (Limit, Some(file!())), "{error}");
+}
+
+#[test]
 fn endless_recursion_meets_a_limit() {
     let endless = compile(|n: Exp<u64>| fix(n, |again, n| -> Exp<u64> { again(n) + 1 })).unwrap();
     for backend in [&Reference as &dyn Backend, &Cpu::new()] {

@@ -74,10 +74,7 @@ impl<'a> Host<'a> {
                 let descriptor = if let [Column::Rows(only)] = pieces[..] {
                     only.0.width().map_or_else(|| Descriptor::Ragged(only.0.clone()), Descriptor::Regular)
                 } else {
-                    let offsets = each!(Column::Rows(rows) => rows.0.offsets());
-                    let lengths = offsets
-                        .flat_map(|offsets| (0..offsets.rows()).map(move |row| offsets.span(row..row + 1).len()));
-                    self.describe(&lengths.collect::<Vec<_>>())?
+                    self.chain(&each!(Column::Rows(rows) => rows.0.offsets()).collect::<Vec<_>>())?
                 };
                 parts.push(Datum::Descriptor(descriptor));
                 self.join_elements(inner, each!(Column::Rows(rows) => &rows.1).collect(), parts)?;

@@ -2,7 +2,7 @@
 
 use super::columns::assemble;
 use super::{Datum, Host};
-use flatwork_lifting::flat::{BlockId, ValueId};
+use flatwork_lifting::flat::{BlockId, Value, ValueId};
 use flatwork_lifting::nested::MAX_RECURSION;
 use flatwork_segmented::{Column, Error, ErrorKind, Result};
 
@@ -25,7 +25,8 @@ impl<'a> Host<'a> {
         ids.iter().map(|&id| self.data[id].clone()).collect()
     }
 
-    pub(super) fn repeat(&mut self, once: BlockId, round: BlockId, args: &[ValueId]) -> Result<Vec<Datum<'a>>> {
+    pub(super) fn repeat(&mut self, id: ValueId, once: BlockId, round: BlockId) -> Result<Vec<Datum<'a>>> {
+        let Value { args, site, .. } = &self.code.plan.flat[id];
         let (gives, mut given) = (&self.code.plan.flat.blocks[round].gives, Vec::new());
         let mut state = self.cloned(args);
         if state[0].scalar().get() {
@@ -39,7 +40,7 @@ impl<'a> Host<'a> {
         }
         self.leave(once);
         if let Some(shape) = gives {
-            state.extend(self.join(shape, &given)?);
+            state.extend(self.join(shape, &given).map_err(|error| error.at(site))?);
             self.memory.release_columns(given);
         }
         Ok(state)
@@ -63,7 +64,8 @@ impl<'a> Host<'a> {
         };
         let pieces = calls.iter().map(|&call| assemble(takes, &mut self.cloned(&flat[call].args).into_iter()));
         let pieces = pieces.collect::<Result<Vec<_>>>()?;
-        let (lengths, arguments): (Vec<_>, _) = (pieces.iter().map(Column::len).collect(), self.join(takes, &pieces)?);
+        let lengths: Vec<_> = pieces.iter().map(Column::len).collect();
+        let arguments = self.join(takes, &pieces).map_err(|error| error.at(flat[calls[0]].site))?;
         self.memory.release_columns(pieces);
 
         let held: Vec<_> = kept.iter().map(|&id| std::mem::take(&mut self.data[id])).collect();

@@ -1,9 +1,9 @@
-//! Builds descriptors: from stored lengths, from stored `bool`s, and from two others.
+//! Builds descriptors: from stored lengths, from stored `bool`s, and from other descriptors.
 
 use super::{Descriptor, Host};
 use crate::kernel::Target;
 use flatwork_segmented::simd::{BLOCK, MAX_TILE, Mask, padded};
-use flatwork_segmented::{Buffer, Result, ScalarType, Segments};
+use flatwork_segmented::{Buffer, Offsets, Result, ScalarType, Segments};
 use std::sync::Arc;
 
 /// The descriptor of a subset: a bit per row, and for each word of those the number of bits that are set before it.
@@ -55,6 +55,25 @@ impl<'a> Host<'a> {
                 ends.iter_mut().zip(first + 1..).for_each(|(end, row)| *end = row);
                 outer.look_up(ends, false);
                 inner.look_up(ends, false);
+            }
+        })
+    }
+
+    /// The rows of all `pieces`, end to end.
+    pub(super) fn chain(&mut self, pieces: &[Offsets]) -> Result<Descriptor<'a>> {
+        let (mut starts, mut rows, mut total) = (Vec::with_capacity(pieces.len()), 0usize, 0usize);
+        for piece in pieces {
+            starts.push((rows, total));
+            let sums = rows.checked_add(piece.rows()).zip(total.checked_add(piece.total()));
+            (rows, total) = sums.ok_or_else(super::too_many_elements)?;
+        }
+        self.ragged(rows, total, |_| {
+            |first, ends: &mut [usize]| {
+                let from = starts.partition_point(|&(row, _)| row <= first) - 1;
+                let all_ends = pieces[from..].iter().zip(&starts[from..]).flat_map(|(piece, &(row, start))| {
+                    (first.saturating_sub(row)..piece.rows()).map(move |row| start + piece.start(row + 1))
+                });
+                ends.iter_mut().zip(all_ends).for_each(|(out, end)| *out = end);
             }
         })
     }

@@ -2,7 +2,8 @@
 
 use super::{Datum, Descriptor};
 use crate::Cpu;
-use flatwork_segmented::{Buffer, Column, Error, ErrorKind, Result, ScalarType};
+use flatwork_segmented::{Buffer, Charge, Column, Error, ErrorKind, Result, ScalarType};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 /// The most free buffers that a program keeps.
@@ -15,7 +16,8 @@ pub(super) struct Memory<'a> {
     /// Free temporaries, oldest first.
     pool: Vec<Buffer<'static>>,
     between_calls: &'a Mutex<Vec<Buffer<'static>>>,
-    held: usize,
+    /// The bytes in use. Each buffer carries its charge, so the count is right however the last slice of it goes.
+    held: Arc<AtomicUsize>,
     peak: usize,
 }
 
@@ -26,7 +28,7 @@ impl<'a> Memory<'a> {
         between_calls: &'a Mutex<Vec<Buffer<'static>>>,
     ) -> Self {
         let pool = between_calls.try_lock().map(|mut pool| std::mem::take(&mut *pool)).unwrap_or_default();
-        Self { cpu, spare, pool, between_calls, held: 0, peak: 0 }
+        Self { cpu, spare, pool, between_calls, held: Arc::default(), peak: 0 }
     }
 
     pub fn peak(&self) -> usize {
@@ -34,15 +36,15 @@ impl<'a> Memory<'a> {
     }
 
     /// Counts `bytes` against the budget.
-    fn count(&mut self, bytes: usize) -> Result<()> {
-        let (held, budget) = (self.held, self.cpu.budget);
-        self.held = held.checked_add(bytes).filter(|&total| total <= budget).ok_or_else(|| {
+    fn charge(&mut self, bytes: usize) -> Result<Charge> {
+        let (held, budget) = (self.held.load(Ordering::Relaxed), self.cpu.budget);
+        let total = held.checked_add(bytes).filter(|&total| total <= budget).ok_or_else(|| {
             let message =
                 format!("{bytes} more bytes are needed, with {held} in use, but the memory budget is {budget}");
             Error::new(ErrorKind::Limit, message)
         })?;
-        self.peak = self.peak.max(self.held);
-        Ok(())
+        self.peak = self.peak.max(total);
+        Ok(Charge::new(&self.held, bytes))
     }
 
     /// A buffer that nothing shares, with arbitrary contents. The caller must write all of it before any is read.
@@ -50,7 +52,7 @@ impl<'a> Memory<'a> {
         if len == 0 {
             return Ok(Buffer::empty(ty));
         }
-        self.count(len.saturating_mul(ty.width()))?;
+        let charge = self.charge(len.saturating_mul(ty.width()))?;
         let reused = take_tightest(self.spare, ty, len..=usize::MAX)
             .or_else(|| take_tightest(&mut self.pool, ty, len..=2 * len));
         let mut buffer = match reused {
@@ -62,6 +64,7 @@ impl<'a> Memory<'a> {
                 Buffer::zeroed(ty, len)?
             }
         };
+        buffer.set_charge(Some(charge));
         if self.cpu.poisons {
             // SAFETY: 1 is a valid `bool`.
             unsafe { buffer.bytes_mut() }
@@ -92,8 +95,8 @@ impl<'a> Memory<'a> {
     /// Takes back the memory of `datum`, unless something else still holds it.
     pub fn release(&mut self, datum: Datum) {
         match datum {
-            Datum::Buffer(buffer) if buffer.room_for(buffer.ty()).is_some() => {
-                self.held = self.held.saturating_sub(buffer.bytes().len());
+            Datum::Buffer(mut buffer) if buffer.room_for(buffer.ty()).is_some() => {
+                buffer.set_charge(None);
                 if self.pool.len() == POOL_SIZE {
                     self.pool.remove(0);
                 }

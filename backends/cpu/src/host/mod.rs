@@ -129,7 +129,7 @@ impl<'a> Host<'a> {
             Op::If(yes, no) => {
                 return self.enter(if scalar(0).get() { yes } else { no }, Vec::new()).map(Datum::Several);
             }
-            Op::Loop(once, round) => return self.repeat(once, round, &value.args).map(Datum::Several),
+            Op::Loop(once, round) => return self.repeat(id, once, round).map(Datum::Several),
             Op::Fix(once, function) => return self.fix(id, once, function).map(Datum::Several),
             op if op.traverses() => return self.traverse(op, &value.args, later).map_err(|error| error.at(value.site)),
             op => unreachable!("the host does not compute {op:?}"),
