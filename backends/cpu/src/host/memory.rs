@@ -35,6 +35,11 @@ impl<'a> Memory<'a> {
         self.peak
     }
 
+    /// The bytes of the free temporaries, which give way when the budget is short.
+    fn pooled(&self) -> usize {
+        self.pool.iter().map(room_in_bytes).sum()
+    }
+
     /// Counts `bytes` against the budget.
     fn charge(&mut self, bytes: usize) -> Result<Charge> {
         let (held, budget) = (self.held.load(Ordering::Relaxed), self.cpu.budget);
@@ -61,6 +66,9 @@ impl<'a> Memory<'a> {
             None => {
                 // Otherwise a state that grows in each round would leave all its old buffers here.
                 take_tightest(&mut self.pool, ty, 0..=len);
+                if self.pooled() > self.cpu.budget - self.held.load(Ordering::Relaxed) {
+                    self.pool.clear();
+                }
                 Buffer::zeroed(ty, len)?
             }
         };
@@ -120,7 +128,7 @@ impl<'a> Memory<'a> {
 impl Drop for Memory<'_> {
     /// Keeps the newest free buffers for the next call, but at most twice the memory that this one needed.
     fn drop(&mut self) {
-        let mut excess = self.pool.iter().map(room_in_bytes).sum::<usize>().saturating_sub(2 * self.peak);
+        let mut excess = self.pooled().saturating_sub(2 * self.peak);
         self.pool.retain(|buffer| {
             let keep = excess == 0;
             excess = excess.saturating_sub(room_in_bytes(buffer));
@@ -155,4 +163,21 @@ pub(crate) fn machine_memory() -> usize {
     system.refresh_memory();
     let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
     if total == 0 { usize::MAX } else { total as usize }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn free_temporaries_give_way_to_stay_within_the_budget() {
+        for (budget, pooled) in [(1600, 800), (1599, 0)] {
+            let (cpu, mut spare, between_calls) = (Cpu::new().memory_budget(budget), Vec::new(), Mutex::default());
+            let mut memory = Memory::new(&cpu, &mut spare, &between_calls);
+            let wide = memory.allocate(ScalarType::U64, 100).unwrap();
+            memory.release(Datum::Buffer(wide));
+            let _narrow = memory.allocate(ScalarType::U8, 800).unwrap();
+            assert_eq!(memory.pooled(), pooled);
+        }
+    }
 }
