@@ -211,3 +211,27 @@ fn a_chain_of_ten_thousand_operations_compiles_and_runs() {
         assert_eq!((sums.to_vec(), cost.kernels), (vec![10_001, 10_002], 1));
     }
 }
+
+#[test]
+fn a_scatter_into_an_array_that_is_given_up_costs_its_pairs() {
+    let program = compile(|base: Arr<u32>, pairs: Arr<(u32, u32)>| pairs.scatter(base)).unwrap();
+    let base = PArray::from(vec![0; 100_000]);
+    let (copy, _) = program.measure((&base, &[(7, 1)])).unwrap();
+    assert_eq!((base.get(7), copy.get(7)), (Some(0), Some(1)));
+    let (updated, cost) = program.measure((base, &[(7, 1), (9, 2)])).unwrap();
+    assert_eq!(updated.slice(6..10).to_vec(), [0, 1, 0, 2]);
+    assert!(cost.elements < 10, "{cost:?}");
+}
+
+#[test]
+fn a_plan_grows_gently_with_depth_and_with_choices() {
+    fn size(program: impl Fn(Arr<u32>) -> Arr<u32>) -> usize {
+        let program = compile(program).unwrap();
+        assert_eq!(program.run(&[0, 1, 1]).unwrap(), program.run_on(&flatwork::Reference, &[0, 1, 1]).unwrap());
+        program.explain(&[1]).unwrap().to_string().lines().count()
+    }
+    let deep = |n| size(|xs| (0..n).fold(xs, |xs, _| xs.flat_map(|x| repeat(x, x.min(1)))));
+    assert!(deep(30) <= 10 * deep(15));
+    let choices = |n| size(|xs| (0..n).fold(xs, |ys, i| select(ys.at(0).lt(i % 2), ys.reverse(), ys)));
+    assert!(choices(40) <= 10 * choices(20));
+}

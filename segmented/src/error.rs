@@ -64,6 +64,12 @@ impl Error {
         self
     }
 
+    /// Names another row.
+    pub fn in_row(mut self, row: Vec<usize>) -> Self {
+        self.0.row = row;
+        self
+    }
+
     /// The class of the error.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

@@ -109,3 +109,15 @@ fn the_state_of_a_fold_in_a_map_may_be_ragged_and_grow() {
     let expected = vec![vec![vec![1, 2, 3], vec![2, 3], vec![3]], vec![], vec![vec![4]]];
     check(&[vec![1, 2, 3], vec![], vec![4]], |rows| rows.map(suffixes), expected);
 }
+
+#[test]
+fn an_error_in_a_loop_or_a_recursion_names_the_row_that_entered_it() {
+    let rows = [vec![vec![3u32, 1], vec![]], vec![], vec![vec![], vec![2], vec![4, 1, 5]]];
+    let drain = |row: Arr<u32>| while_loop(row, |row| !row.is_empty(), |row| row.skip(1).map(|x| 4 - x));
+    let errors = check_error(&rows, |rows| rows.map(|rows| rows.map(drain)), Arithmetic, "4 - 5 overflows u32");
+    assert!(errors.iter().all(|error| error.row() == [2, 2, 1]), "{errors:?}");
+
+    let odd = |x| fix(x, |odd, x: Exp<u32>| cond(x.eq(1), || true, || odd(x - 2)));
+    let errors = check_error(&[3, 1, 4, 1, 5], |xs| xs.map(odd), Arithmetic, "0 - 2 overflows u32");
+    assert!(errors.iter().all(|error| error.row() == [2]), "{errors:?}");
+}

@@ -45,10 +45,10 @@ impl Graph {
         match self[axis].axis {
             _ if axis == ROOT => self.literal(0u64),
             ROOT => self.index(axis),
-            parent => {
-                let (descriptor, row) = (self.descriptor(axis), self.position(parent));
-                self.add_on(axis, Op::Position, &[axis, descriptor, row], SIZE)
-            }
+            parent => self.derive(Op::Position, axis, |graph| {
+                let (descriptor, row) = (graph.descriptor(axis), graph.position(parent));
+                graph.add_on(axis, Op::Position, &[axis, descriptor, row], SIZE)
+            }),
         }
     }
 
@@ -57,8 +57,17 @@ impl Graph {
         if self[axis].axis == ROOT {
             return self.extent(axis);
         }
-        let (descriptor, rows) = (self.descriptor(axis), self.size(self[axis].axis));
-        self.add(Op::Size, &[descriptor, rows], SIZE)
+        self.derive(Op::Size, axis, |graph| {
+            let (descriptor, rows) = (graph.descriptor(axis), graph.size(graph[axis].axis));
+            graph.add(Op::Size, &[descriptor, rows], SIZE)
+        })
+    }
+
+    fn derive(&mut self, op: Op, axis: AxisId, make: impl FnOnce(&mut Self) -> ValueId) -> ValueId {
+        let key = (op, axis, self.block);
+        let value = self.derived.get(&key).copied().unwrap_or_else(|| make(self));
+        self.derived.insert(key, value);
+        value
     }
 
     /// Whether an extent of `axis`, or of an axis above it, waits for a check.

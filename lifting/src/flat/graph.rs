@@ -21,6 +21,8 @@ pub(crate) struct Graph {
     last_phase: Table<BlockId, u64>,
     /// The counts of blocks that run only if they have elements.
     pub positive: FxHashSet<ValueId>,
+    /// The position, size and descriptor of each axis, which each need those of its parent several times.
+    pub(super) derived: FxHashMap<(Op, AxisId, BlockId), ValueId>,
     known: FxHashMap<(Op, Args, Kind, AxisId), SmallVec<[ValueId; 1]>>,
 }
 
@@ -34,8 +36,8 @@ impl std::ops::Deref for Graph {
 
 impl Graph {
     pub fn new(site: Site) -> Self {
-        let (program, last_phase, positive, known) = Default::default();
-        let mut graph = Self { program, block: BlockId::MAIN, site, last_phase, positive, known };
+        let (program, last_phase, positive, derived, known) = Default::default();
+        let mut graph = Self { program, block: BlockId::MAIN, site, last_phase, positive, derived, known };
         graph.add_block(BlockId::MAIN, false);
         graph.push(Op::Given, &[], Kind::Axis, ROOT, BlockId::MAIN);
         graph

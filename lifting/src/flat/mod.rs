@@ -31,7 +31,7 @@ pub use verify::verify;
 use crate::{Fault, Site, Table, ids::ids};
 use flatwork_segmented::{BinaryOp, Reduction, ScalarType, ScalarValue, UnaryOp};
 use smallvec::SmallVec;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 ids! {
     /// Names a [`Value`].
@@ -67,6 +67,19 @@ pub struct Program {
     pub result: Packed,
     /// Whether some map runs on the two axes of a `concat` as if they were one, which an error's row would show.
     pub merges_axes: bool,
+    /// Where the elements of each list, in a loop or a function, came from.
+    pub origins: BTreeMap<AxisId, Origin>,
+}
+
+/// What it takes to name, for an error, the row of an element that has left its axis for a list.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    /// The buffer with each element's position on the axis that it left.
+    pub owners: ValueId,
+    /// The descriptors of that axis and those above it, innermost first.
+    pub descriptors: Vec<ValueId>,
+    /// The outermost of those axes, unless the elements came from the root.
+    pub top: Option<AxisId>,
 }
 
 /// One operation and its result.
@@ -395,6 +408,11 @@ impl Program {
     /// `axis` and the axes above it, innermost first, without the root.
     pub fn path(&self, axis: AxisId) -> impl Iterator<Item = AxisId> {
         std::iter::successors(Some(axis), |&axis| Some(self[axis].axis)).take_while(|&axis| axis != ROOT)
+    }
+
+    /// The origin of `axis`, if it is a list, then that of the list that it came from, and so on.
+    pub fn origins_of(&self, axis: AxisId) -> impl Iterator<Item = &Origin> {
+        std::iter::successors(self.origins.get(&axis), |origin| self.origins.get(&origin.top?))
     }
 
     /// The axis that `value` is the position of, if there is one.

@@ -278,7 +278,14 @@ impl Flattener<'_> {
             Lifted::Array(yes) => {
                 let no = no.array();
                 let len = self.graph.select(condition, self.len(yes), self.len(no));
-                let reads = self.arrays.arrays[yes].reads.max(self.arrays.arrays[no].reads);
+                // Reads at one index are shared, and only a view changes the index.
+                let [first, second] = [yes, no].map(|side| &self.arrays.arrays[side]);
+                let differ = [first, second].iter().any(|side| matches!(side.elements, Elements::View(..)));
+                let reads = if differ {
+                    (first.reads + second.reads).min(2 * MAX_READS)
+                } else {
+                    first.reads.max(second.reads)
+                };
                 Lifted::Array(self.add_array(len, Elements::Choice(condition, yes, no), reads))
             }
         }

@@ -9,7 +9,7 @@
 
 use super::packing::new_packed;
 use super::{Context, Flattener, Frame, FrameId, Lifted};
-use crate::flat::{AxisId, BlockId, Kind, Op, Packed, ROOT, ValueId};
+use crate::flat::{AxisId, BlockId, Kind, Op, Origin, Packed, ROOT, ValueId};
 use crate::nested::{NodeId, RegionId};
 use flatwork_segmented::{ScalarType, Type, UnaryOp};
 
@@ -151,12 +151,17 @@ impl Flattener<'_> {
     /// Starts a block that runs again and again, on a list of values of type `ty` whose owners are on the context's axis.
     pub(super) fn detach(&mut self, context: Context, frame: FrameId, ty: &Type) -> Detached {
         let (once, body) = self.repeated_block(context.block);
+        let mut path: Vec<_> = self.graph.path(context.axis).collect();
+        let top = path.pop();
+        let positions: Vec<_> = path.into_iter().map(|axis| self.graph.position(axis)).collect();
+        let descriptors = positions.into_iter().map(|position| self.graph[position].args[1]).collect();
         self.in_block(body, |this| {
             let params = new_packed(&mut this.graph, &Self::list_type(ty), &mut |graph, kind| graph.given(kind));
             let list = this.unpack(&params).array();
             this.graph.positive.insert(this.len(list));
             let (opening, element) = this.child_elements(Context::of_block(body), list);
             let [owner, value] = [0, 1].map(|field| element.fields()[field].clone());
+            this.graph.program.origins.insert(opening.axis, Origin { owners: params.parts()[1], descriptors, top });
             let inside = Context::of_block(body).on(opening.axis);
             let (region, from) = (this.frames[frame].region, Some((context.axis, owner.scalar())));
             let frame =

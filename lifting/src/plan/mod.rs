@@ -150,11 +150,16 @@ impl Plan {
                     self.flat.blocks[block].results.iter().copied().for_each(&mut *f);
                 }
             }
-            Statement::Kernel(kernel) => kernel.nest.for_each_use(&self.flat, &mut |id| {
-                if self.flat[id].axis == ROOT && self.flat[id].kind != Kind::Axis {
-                    f(id);
+            Statement::Kernel(kernel) => {
+                for origin in self.flat.origins_of(kernel.nest.axis) {
+                    origin.descriptors.iter().copied().chain([origin.owners]).for_each(&mut *f);
                 }
-            }),
+                kernel.nest.for_each_use(&self.flat, &mut |id| {
+                    if self.flat[id].axis == ROOT && self.flat[id].kind != Kind::Axis {
+                        f(id);
+                    }
+                });
+            }
             Statement::Recurse { calls, .. } => {
                 calls.iter().flat_map(|&call| &self.flat[call].args).copied().for_each(f)
             }

@@ -2,7 +2,7 @@
 
 use super::columns::assemble;
 use super::{Datum, Host};
-use flatwork_lifting::flat::{BlockId, Value, ValueId};
+use flatwork_lifting::flat::{AxisId, BlockId, Value, ValueId};
 use flatwork_lifting::nested::MAX_RECURSION;
 use flatwork_segmented::{Column, Error, ErrorKind, Result};
 
@@ -15,6 +15,24 @@ impl<'a> Host<'a> {
         let results = self.cloned(&planned.results);
         self.leave(block);
         Ok(results)
+    }
+
+    /// An error on the list of a loop or a function names a place in that list. This names the row that it came from.
+    #[cold]
+    pub(super) fn with_original_row(&self, error: Error, axis: AxisId) -> Error {
+        let mut row: Vec<_> = error.row().iter().rev().copied().collect();
+        for origin in self.code.plan.flat.origins_of(axis) {
+            let Some(place) = row.pop() else { break };
+            let mut position = self.data[origin.owners].buffer().get(place).bits() as usize;
+            for descriptor in origin.descriptors.iter().map(|&descriptor| self.data[descriptor].descriptor()) {
+                let parent = descriptor.row_of(position);
+                row.push(position - descriptor.start(parent));
+                position = parent;
+            }
+            row.extend(origin.top.map(|_| position));
+        }
+        row.reverse();
+        error.in_row(row)
     }
 
     fn leave(&mut self, block: BlockId) {

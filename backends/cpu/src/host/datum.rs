@@ -76,6 +76,15 @@ impl<'a> Descriptor<'a> {
         }
     }
 
+    /// The row that has the element at `position`.
+    pub fn row_of(&self, position: usize) -> usize {
+        if let Self::Regular(width) = self {
+            return position / width;
+        }
+        let bits = (0..usize::BITS).rev().map(|bit| 1 << bit);
+        bits.fold(0, |row, bit| if self.start(row | bit) <= position { row | bit } else { row })
+    }
+
     /// Replaces each row number by the row's length, or else by its start.
     pub fn look_up(&self, rows: &mut [usize], is_length: bool) {
         fn ragged<T: Copy + Into<u64>>(offsets: &[T], rows: &mut [usize], is_length: bool) {

@@ -80,7 +80,8 @@ impl<'a> Host<'a> {
             let size = self.data[store.args[3]].size();
             buffers.push(self.memory.allocate(store.ty(), size).map_err(|error| error.at(store.site))?);
         }
-        let (reduced, elements) = Launch::run(self.cpu, flat, kernel, &self.data, &mut buffers)?;
+        let (reduced, elements) = Launch::run(self.cpu, flat, kernel, &self.data, &mut buffers)
+            .map_err(|error| self.with_original_row(error, planned.nest.axis))?;
         self.cost.kernels += 1;
         self.cost.elements += elements;
         planned.stores.iter().zip(buffers).for_each(|(&id, buffer)| self.data[id] = Datum::Buffer(buffer));
