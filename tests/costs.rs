@@ -235,3 +235,29 @@ fn a_plan_grows_gently_with_depth_and_with_choices() {
     let choices = |n| size(|xs| (0..n).fold(xs, |ys, i| select(ys.at(0).lt(i % 2), ys.reverse(), ys)));
     assert!(choices(40) <= 10 * choices(20));
 }
+
+#[test]
+fn what_is_written_before_a_loop_is_not_computed_in_each_round() {
+    let program = compile(|m: Arr<Vec<u32>>, rounds: Exp<u32>| {
+        let dear = m.map(|row| row.map(|x| range(1000u32).map(|i| i ^ x).max()));
+        range(rounds).fold(0u32, |most, _| dear.map(|row| row.map(|x| x.min(most + 1)).max()).max())
+    });
+    let (most, cost) = program.unwrap().measure((PArray::regular(vec![0; 100], 10).unwrap(), 100)).unwrap();
+    assert_eq!(most, 100);
+    assert!(cost.elements < 150_000, "{cost:?}");
+}
+
+#[test]
+fn a_scatter_is_in_place_inside_branches_and_inner_loops() {
+    let mark = |table: Arr<u32>, i: Exp<u32>| array([(i, lit(1))]).scatter(table);
+    let program = compile(|n: Exp<u32>| {
+        let step = |table, i: Exp<u32>| {
+            let table = cond((i % 2).eq(0), || mark(table, i), || table);
+            range(2u32).fold(table, |table, j| mark(table, 1000 + 2 * i + j))
+        };
+        range(n).fold(repeat(0u32, 100_000), step).max()
+    });
+    let (most, cost) = program.unwrap().measure(100).unwrap();
+    assert_eq!(most, 1);
+    assert!(cost.elements < 400_000, "{cost:?}");
+}

@@ -121,3 +121,8 @@ fn an_error_in_a_loop_or_a_recursion_names_the_row_that_entered_it() {
     let errors = check_error(&[3, 1, 4, 1, 5], |xs| xs.map(odd), Arithmetic, "0 - 2 overflows u32");
     assert!(errors.iter().all(|error| error.row() == [2]), "{errors:?}");
 }
+
+#[test]
+fn select_fails_on_either_side_even_if_its_condition_is_a_literal() {
+    check_error(-3, |x: Exp<i32>| select(lit(true), 2, x.cast::<u64>()), Arithmetic, "cannot cast -3 to u64");
+}

@@ -80,6 +80,11 @@ impl Graph {
         self.path(axis).all(|axis| self[axis].op == Op::Rows || self[axis].axis == ROOT)
     }
 
+    /// Whether the host can tell the size of `axis` with no kernel.
+    pub fn is_sized(&self, axis: AxisId) -> bool {
+        self.path(axis).all(|axis| self[self[axis].args[0]].axis == ROOT)
+    }
+
     pub fn descriptor(&mut self, axis: AxisId) -> ValueId {
         let (parent, first) = (self[axis].axis, self[axis].args[0]);
         if self[axis].op == Op::Rows {
@@ -212,6 +217,16 @@ impl Graph {
             return self.cast(ScalarType::U64, both);
         }
         self.select(keep, x, otherwise)
+    }
+
+    /// Whether the sum of `x` over `axis` counts elements that are each visited, and so cannot overflow.
+    pub fn is_tally(&self, axis: AxisId, x: ValueId) -> bool {
+        match (self[x].op, &self[x].args[..]) {
+            (Op::Fold(Fold::Reduce, Reduction::Sum), &[inner, term]) => {
+                self[x].axis == axis && self.is_tally(inner, term)
+            }
+            _ => self.is_count(x),
+        }
     }
 
     /// Whether `x` is 0 or 1, in a type whose range no count can pass.

@@ -198,9 +198,26 @@ impl Flattener<'_> {
     fn read(&mut self, source: &Source, position: ValueId) -> Lifted {
         match source {
             Source::Stored(columns) => self.read_columns(columns, position),
-            Source::Computed(axis, value) if self.graph.positioned(position) == Some(*axis) => value.clone(),
+            Source::Computed(axis, value) if self.graph.positioned(position) == Some(*axis) => {
+                value.map_leaves(&mut |leaf| match *leaf {
+                    Lifted::Scalar(x) if self.graph[x].axis == *axis && self.is_from_before_loop(x) => {
+                        Lifted::Scalar(self.fetch_scalar(x, *axis, position))
+                    }
+                    _ => leaf.clone(),
+                })
+            }
             Source::Computed(axis, value) => self.fetch(value, *axis, position),
         }
+    }
+
+    /// Whether `x` was written before a loop that is now being flattened. It is then stored, not computed in each round.
+    fn is_from_before_loop(&self, x: ValueId) -> bool {
+        let blocks = &self.graph.blocks;
+        let around = std::iter::successors(Some(self.graph.block), |&block| {
+            (block != BlockId::MAIN).then(|| blocks[block].parent)
+        });
+        let innermost_loop = around.map(|block| &blocks[block]).find(|block| block.repeats);
+        innermost_loop.is_some_and(|body| !self.graph.is_inside(self.graph[x].block, body.parent))
     }
 
     fn read_columns(&mut self, columns: &Columns, position: ValueId) -> Lifted {
@@ -271,7 +288,10 @@ impl Flattener<'_> {
 
     pub(super) fn select(&mut self, condition: ValueId, yes: &Lifted, no: &Lifted) -> Lifted {
         match *yes {
-            Lifted::Scalar(yes) => Lifted::Scalar(self.graph.select(condition, yes, no.scalar())),
+            // Not folded on a literal condition: both sides must be computed, for their errors.
+            Lifted::Scalar(yes) => {
+                Lifted::Scalar(self.graph.add(flat::Op::Select, &[condition, yes, no.scalar()], self.graph[yes].kind))
+            }
             Lifted::Tuple(ref fields) => {
                 Lifted::Tuple(fields.iter().zip(no.fields()).map(|(yes, no)| self.select(condition, yes, no)).collect())
             }
@@ -326,7 +346,7 @@ impl Flattener<'_> {
             let guard = Some(self.graph[outer.axis].args[0]);
             inner = self.open_child(Context { axis: self.graph[outer.axis].axis, guard, ..context }, inner.extent);
         }
-        let len = if context.axis == ROOT && self.graph.is_described(inner.axis) {
+        let len = if context.axis == ROOT && self.graph.is_sized(inner.axis) {
             self.graph.size(inner.axis)
         } else {
             let sum = |graph: &mut Graph, x| graph.reduce_to(context.axis, Reduction::Sum, inner.parent, x);

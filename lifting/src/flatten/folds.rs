@@ -13,6 +13,7 @@ impl Flattener<'_> {
             if op.finds_position() { self.child_elements(context, array) } else { self.elements(context, array) };
         let reduce = |graph: &mut Graph, x| graph.reduce_to(context.axis, op, opening.axis, x);
         match op {
+            Reduction::Sum if self.graph.is_tally(opening.axis, x.scalar()) => reduce(&mut self.graph, x.scalar()),
             Reduction::Sum | Reduction::Product => self.exact_total(op, x.scalar(), reduce),
             _ => reduce(&mut self.graph, x.scalar()),
         }

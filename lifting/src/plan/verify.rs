@@ -12,13 +12,18 @@ pub(super) fn verify(plan: &Plan) {
 
 fn walk(plan: &Plan, block: BlockId, has: &mut Table<ValueId, bool>) {
     for statement in &plan.blocks[block] {
-        if let Statement::Host(id) = *statement {
-            plan.flat[id].op.blocks().for_each(|inner| walk(plan, inner, has));
-        }
         plan.for_each_use(statement, &mut |id| {
             let is_inner = !plan.flat.is_inside(block, plan.flat[id].block);
             assert!(has[id] || is_inner, "{block} reads {id} when it does not have it:\n{plan}");
         });
+        match *statement {
+            Statement::Host(id) if let Op::If(yes, no) = plan.flat[id].op => {
+                walk(plan, yes, &mut has.clone());
+                walk(plan, no, has);
+            }
+            Statement::Host(id) => plan.flat[id].op.blocks().for_each(|inner| walk(plan, inner, has)),
+            _ => {}
+        }
         statement.defines().into_iter().for_each(|id| has[id] = true);
         if let Statement::Free(id) = *statement {
             has[id] = false;
