@@ -1,7 +1,7 @@
 //! Whole programs, as users write them, against answers worked out another way.
 
 use crate::check::{check, check_close, each, skewed_rows};
-use flatwork::prelude::*;
+use flatwork::{Cpu, Result, compile, prelude::*};
 
 pub type Sparse = Arr<Vec<(u32, f32)>>;
 pub type Dense = Arr<Vec<f32>>;
@@ -16,6 +16,35 @@ fn spmv_matches_a_loop() {
     let x: Vec<f32> = (0..50u8).map(f32::from).collect();
     let expected = m.iter().map(|row| row.iter().fold(0.0, |sum, &(j, a)| sum + a * x[j as usize])).collect();
     check((&m, &x), |(m, x)| spmv(m, x), expected);
+}
+
+fn multiply_in_place(offsets: &[usize], columns: &[u32], values: &[f32], x: &[f32], y: &mut PArray<f32>) -> Result<()> {
+    let m = PView::from_offsets(offsets, PView::from(columns).zip(values)?)?;
+    compile(spmv)?.run_into((&m, x), y)
+}
+
+#[test]
+fn spmv_runs_from_the_users_buffers_into_an_old_result() {
+    let mut y = PArray::from([9.0; 5]);
+    let mut multiply = |x| multiply_in_place(&[0, 2, 2, 3], &[0, 2, 1], &[1.0, 2.0, 3.0], x, &mut y);
+    assert_eq!(multiply(&[1.0]).unwrap_err().row(), [0, 1]);
+    multiply(&[1.0, 10.0, 100.0]).unwrap();
+    assert_eq!(y.as_slice(), [201.0, 0.0, 30.0]);
+}
+
+#[test]
+fn sums_that_are_cut_into_many_tasks_have_the_same_bits_on_any_threads() {
+    let mut rows = skewed_rows(20_000, 1000);
+    rows[7000] = (0..400_000).collect();
+    let rows = PArray::from(each(&rows, |x| (x as f32).sin()));
+    let program = compile(|rows: Dense| {
+        let bins = rows.concat().enumerate().map(|(i, x)| (i % 77, x)).scatter_add(77);
+        let totals = rows.map(|row| (row.sum(), row.reduce(0.0, |a, b| a + b)));
+        (bins, totals, row_softmax(rows), rows.map(Arr::prefix_sum), rows.concat().sum())
+    });
+    let program = program.unwrap();
+    let [alone, shared @ ..] = [1, 2, 7, 64].map(|n| program.run_on(&Cpu::with_threads(n), &rows).unwrap());
+    assert!(shared.iter().all(|result| *result == alone));
 }
 
 fn row_softmax(rows: Dense) -> Dense {
