@@ -56,7 +56,9 @@ impl Case {
         let scale = match inputs {
             Inputs::Large => 2000,
             Inputs::Mixed if size > 10 && rng.u16(..if seed < CYCLE { 50 } else { 1500 }) == 0 => 20_000,
-            Inputs::Mixed => 6 * size,
+            Inputs::Mixed if seed < CYCLE || rng.u8(..10) == 0 => 6 * size,
+            // The reference takes most of the time of a long run, so its inputs are mostly smaller still.
+            Inputs::Mixed => size,
         };
         let recipe = Recipe { seed, settings, scale };
         let must_fail = settings.reckless && rng.bool();
@@ -81,7 +83,7 @@ impl Recipe {
         let types = data::input_types(&program_dice);
         let (program, productions, approximation) = generator::program(&program_dice, &types, self.settings)?;
         let inputs = data::inputs(&data_dice, &types, self.scale, self.settings.floats);
-        let trace = trace(&program, &inputs, 3000 + 20 * self.scale as u64).ok()?;
+        let trace = trace(&program, &inputs, 1000 + 25 * self.scale as u64).ok()?;
         let records = [program_dice, data_dice].map(Dice::into_record);
         let is_valid = !trace.failures.iter().any(generator::is_broken_assumption);
         is_valid.then_some(Case { recipe: self, records, program, productions, approximation, inputs, trace })

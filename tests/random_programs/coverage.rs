@@ -2,6 +2,7 @@
 
 use crate::case::{Case, Floats, Inputs, columns};
 use crate::generator;
+use flatwork_lifting::Table;
 use flatwork_lifting::nested::{Node, Op, Program, RegionId};
 use flatwork_segmented::{BinaryOp, Column, Offsets, Reduction, ScalarType, Segments, Type, UnaryOp};
 use std::{collections::BTreeSet, fs, path::Path};
@@ -98,7 +99,8 @@ fn required() -> Vec<String> {
 fn features(case: &Case) -> Vec<String> {
     let program = case.simplified();
     let mut all: Vec<_> = case.productions.iter().map(ToString::to_string).collect();
-    all.extend(program.nodes.iter().flat_map(|(_, node)| node_features(&program, node)));
+    let maps = maps_around(&program);
+    all.extend(program.nodes.iter().flat_map(|(_, node)| node_features(&program, node, maps[node.home])));
     for (role, ty) in program.inputs.iter().map(|ty| ("input", ty)).chain([("result", &result_type(&program))]) {
         all.extend(type_features(ty, 0).into_iter().map(|part| format!("{role} with {part}")));
     }
@@ -116,10 +118,10 @@ fn result_type(program: &Program) -> Type {
     program.nodes[program.result()].ty.clone()
 }
 
-fn node_features(program: &Program, node: &Node) -> Vec<String> {
+fn node_features(program: &Program, node: &Node, maps: usize) -> Vec<String> {
     let op = format!("{:?}", node.op);
     let name = op.split('(').next().unwrap_or_default();
-    let mut all = vec![name.to_owned(), format!("{name} in {} maps", maps_around(program, node.home))];
+    let mut all = vec![name.to_owned(), format!("{name} in {maps} maps")];
     all.extend(node.ty.holds_array().then(|| format!("{name} of arrays")));
     let subject = if matches!(node.op, Op::ScatterAdd | Op::Scatter) {
         Some(node)
@@ -130,9 +132,12 @@ fn node_features(program: &Program, node: &Node) -> Vec<String> {
     all
 }
 
-fn maps_around(program: &Program, region: RegionId) -> usize {
-    let owner = program.nodes.iter().map(|(_, node)| node).find(|node| node.regions.contains(&region));
-    owner.map_or(0, |owner| usize::from(owner.op == Op::Map) + maps_around(program, owner.home))
+fn maps_around(program: &Program) -> Table<RegionId, usize> {
+    let mut maps = program.regions.map(|_| 0);
+    for (_, node) in program.nodes.iter().rev() {
+        node.regions.iter().for_each(|&region| maps[region] = maps[node.home] + usize::from(node.op == Op::Map));
+    }
+    maps
 }
 
 fn type_features(ty: &Type, depth: usize) -> Vec<String> {

@@ -22,7 +22,9 @@ pub type Verdict = Result<(), String>;
 pub fn for_all_cases(floats: Floats, inputs: Inputs, property: impl Fn(&Case) -> Verdict + Sync) {
     let check = |case: &Case| caught(|| property(case)).flatten();
     let make = |seed| caught(|| Case::from_seed(seed, floats, inputs)).map_err(|cause| format!("no case: {cause}"));
-    let failures = failing_seeds(|seed| check(&make(seed)?));
+    // Large cases are slow, so only some of the seeds get one.
+    let seeds = seeds().step_by(if inputs == Inputs::Large { 4 } else { 1 });
+    let failures = failing_seeds(seeds, |seed| check(&make(seed)?));
     let Some((seed, first_cause)) = failures.first() else { return };
     let line =
         |(seed, cause): &(u64, String)| format!("FLATWORK_SEED={seed}: {:.200}\n", cause.lines().next().unwrap());
@@ -47,8 +49,11 @@ fn seeds() -> Range<u64> {
 }
 
 /// Tries the seeds on every core. Each worker keeps its seed in a file, which a hang or a crash leaves behind.
-fn failing_seeds(try_seed: impl Fn(u64) -> Verdict + Sync) -> Vec<(u64, String)> {
-    let (seeds, failures) = (Mutex::new(seeds()), Mutex::new(Vec::new()));
+fn failing_seeds(
+    seeds: impl Iterator<Item = u64> + Send,
+    try_seed: impl Fn(u64) -> Verdict + Sync,
+) -> Vec<(u64, String)> {
+    let (seeds, failures) = (Mutex::new(seeds), Mutex::new(Vec::new()));
     let test = format!("{}-{}", thread::current().name().unwrap_or_default().replace(':', "_"), std::process::id());
     let next_seed = || seeds.lock().unwrap().next().filter(|_| failures.lock().unwrap().len() < MOST_FAILURES);
     let work = |worker: usize| {
