@@ -186,6 +186,11 @@ impl<'a> Buffer<'a> {
         (self.ty, self.start, self.len) == (other.ty, other.start, other.len)
     }
 
+    /// Whether it keeps its memory alive.
+    pub(crate) fn is_owned(&self) -> bool {
+        self.owner.is_some()
+    }
+
     /// A buffer that borrows nothing: itself if it is owned, or else a copy.
     pub fn into_owned(self) -> Result<Buffer<'static>> {
         if self.owner.is_some() {

@@ -93,12 +93,18 @@ impl<'a> Column<'a> {
 
     /// A column that borrows nothing: what is owned is shared, and what is borrowed is copied.
     pub fn to_owned(&self) -> Result<Column<'static>> {
+        self.to_owned_with(&mut |borrowed| borrowed.clone().into_owned())
+    }
+
+    /// [`to_owned`](Self::to_owned), where `copy` makes the copies.
+    pub fn to_owned_with(&self, copy: &mut dyn FnMut(&Buffer) -> Result<Buffer<'static>>) -> Result<Column<'static>> {
+        let mut own = |buffer: &Buffer| if buffer.is_owned() { buffer.clone().into_owned() } else { copy(buffer) };
         Ok(match self {
-            Self::Scalars(buffer) => Column::Scalars(buffer.clone().into_owned()?),
+            Self::Scalars(buffer) => Column::Scalars(own(buffer)?),
             Self::Tuples(len, fields) => {
-                Column::Tuples(*len, fields.iter().map(Self::to_owned).collect::<Result<_>>()?)
+                Column::Tuples(*len, fields.iter().map(|field| field.to_owned_with(copy)).collect::<Result<_>>()?)
             }
-            Self::Rows(rows) => Column::rows(rows.0.clone().into_owned()?, rows.1.to_owned()?),
+            Self::Rows(rows) => Column::rows(rows.0.moved(own)?, rows.1.to_owned_with(copy)?),
         })
     }
 }

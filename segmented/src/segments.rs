@@ -206,9 +206,14 @@ impl<'a> Segments<'a> {
 
     /// A descriptor that borrows nothing: itself if it is owned, or else a copy.
     pub fn into_owned(self) -> Result<Segments<'static>> {
-        Ok(Segments(match self.0 {
-            Cut::Regular { rows, width } => Cut::Regular { rows, width },
-            Cut::Ragged { offsets, ends } => Cut::Ragged { offsets: offsets.into_owned()?, ends },
+        self.moved(|offsets| offsets.clone().into_owned())
+    }
+
+    /// The same rows, with their offsets in the buffer that `copy` gives.
+    pub(crate) fn moved<'b>(&self, copy: impl FnOnce(&Buffer) -> Result<Buffer<'b>>) -> Result<Segments<'b>> {
+        Ok(Segments(match &self.0 {
+            &Cut::Regular { rows, width } => Cut::Regular { rows, width },
+            Cut::Ragged { offsets, ends } => Cut::Ragged { offsets: copy(offsets)?, ends: ends.clone() },
         }))
     }
 }

@@ -1,11 +1,9 @@
-//! Indexing: the check of the bounds, and the reads.
+//! Indexing: the check of the bounds, and the reads. Those are plain loads, which beat the gather instructions.
 
 use super::isa::Target;
 use super::map::{Operand, blocks_mut, first_failure};
 use super::prefetch::{NEAR, prefetch_past};
 use super::vector::{Vector, from_bits, lanes, vectors};
-#[cfg(target_arch = "x86_64")]
-use super::x86;
 use super::{BLOCK, CheckedGatherFn, GatherFn, GatherWithFn, Isa, Lanes, MapFn};
 use crate::{BinaryOp, ScalarType};
 use bytemuck::Pod;
@@ -83,13 +81,13 @@ struct Gathers {
     checked: CheckedGatherFn,
 }
 
-/// Calls `$make!` with the unsigned type of `$index`, and the most scalars that such an index reaches.
+/// Calls `$make!` with the unsigned vector of `$index`, and the most scalars that such an index reaches.
 macro_rules! with_index {
     ($index:expr, $make:ident) => {
         match $index {
-            ScalarType::I32 => $make!(u32, 1 << 31),
-            ScalarType::U32 => $make!(u32, usize::MAX),
-            ScalarType::I64 | ScalarType::U64 => $make!(u64, usize::MAX),
+            ScalarType::I32 => $make!(S::u32s, 1 << 31),
+            ScalarType::U32 => $make!(S::u32s, usize::MAX),
+            ScalarType::I64 | ScalarType::U64 => $make!(S::u64s, usize::MAX),
             other => panic!("a gather does not take indices of {other}"),
         }
     };
@@ -131,7 +129,7 @@ fn reached<T: Pod>(source: &[u8], reach: usize) -> &[T] {
 }
 
 #[inline(never)]
-fn gather<S: Target, V: Vector<S>, I: Pod + Into<u64>>(
+fn gather<S: Target, V: Vector<S>, I: Vector<S, Element: Into<u64>>>(
     n: usize,
     indices: &[u8],
     source: &[V::Element],
@@ -141,7 +139,7 @@ fn gather<S: Target, V: Vector<S>, I: Pod + Into<u64>>(
 }
 
 #[inline(never)]
-fn product<S: Target, V: Vector<S>, I: Pod + Into<u64>>(
+fn product<S: Target, V: Vector<S>, I: Vector<S, Element: Into<u64>>>(
     n: usize,
     indices: &[u8],
     source: &[V::Element],
@@ -158,40 +156,50 @@ fn product<S: Target, V: Vector<S>, I: Pod + Into<u64>>(
 
 /// Writes `f` of each gathered vector, which it gives with its block and its first lane in that.
 #[inline(always)]
-fn gather_map<S: Simd, V: Vector<S>, I: Pod + Into<u64>>(
+fn gather_map<S: Simd, V: Vector<S>, I: Vector<S, Element: Into<u64>>>(
     simd: S,
     (n, indices, source, out): (usize, &[u8], &[V::Element], &mut [u8]),
     f: impl Fn(usize, usize, V) -> V,
 ) -> Option<usize> {
-    let (indices, mut failure) = (lanes::<I>(indices, n).as_chunks::<BLOCK>().0, None);
+    let (indices, mut failure) = (lanes::<I::Element>(indices, n).as_chunks::<BLOCK>().0, None);
+    let reach = u64::MAX >> (64 - 8 * I::WIDTH);
+    let last = (source.len() as u64).checked_sub(1).map(|last| from_bits::<I::Element>(last.min(reach)));
     for (block, (out, indices)) in blocks_mut(out, n).iter_mut().zip(indices).enumerate() {
         prefetch_past(indices, NEAR);
-        let mut failures = 0;
-        for at in vectors::<S, V>() {
-            let (values, failed) = read(simd, source, &indices[at..at + V::LEN]);
-            f(block, at, values).store(out, at);
-            failures |= failed << at;
+        let mut greatest = I::repeat(simd, 0);
+        for at in vectors::<S, I>() {
+            greatest = greatest.max(I::load(simd, indices, at));
         }
-        if failures != 0 {
-            failure = failure.or(first_failure(n, block, failures));
+        if last.is_some_and(|last| greatest.simd_le(last).all_true()) {
+            for at in vectors::<S, V>() {
+                // SAFETY: no index of the block is past the last.
+                let values = V::from_fn(
+                    simd,
+                    #[inline(always)]
+                    |lane| unsafe { *source.get_unchecked(indices[at + lane].into() as usize) },
+                );
+                f(block, at, values).store(out, at);
+            }
+        } else {
+            let failures = read_or_zero(source, indices, out);
+            for at in vectors::<S, V>() {
+                f(block, at, V::load(simd, out, at)).store(out, at);
+            }
+            failure = failure.or(first_failure(n, block, failures).filter(|_| failures != 0));
         }
     }
     failure
 }
 
-/// `source` at a vector's worth of `indices`, or zero where they are out of range, and a bit for each of those.
-#[inline(always)]
-fn read<S: Simd, V: Vector<S>, I: Pod + Into<u64>>(simd: S, source: &[V::Element], indices: &[I]) -> (V, u64) {
-    #[cfg(target_arch = "x86_64")]
-    if const { S::u8s::LEN > 16 && V::WIDTH > 1 } && (V::WIDTH == 8 || source.len() <= x86::GATHER_REACH) {
-        return x86::gather(simd, source, indices);
+/// Reads `source` at `indices`, or zero where they are out of range, and gives a bit for each of those.
+#[inline(never)]
+fn read_or_zero<T: Pod, I: Copy + Into<u64>>(source: &[T], indices: &[I; BLOCK], out: &mut [T; BLOCK]) -> u64 {
+    let (zero, mut failures) = (T::zeroed(), 0);
+    for (out, &index) in out.iter_mut().zip(indices).rev() {
+        let (index, len) = (index.into() as usize, source.len());
+        let nearest = source.get(index.min(len.wrapping_sub(1))).unwrap_or(&zero);
+        *out = *std::hint::select_unpredictable(index < len, nearest, &zero);
+        failures = 2 * failures + u64::from(index >= len);
     }
-    let (mut values, mut failures) = (V::repeat(simd, 0), 0);
-    for (lane, &index) in indices.iter().enumerate() {
-        match source.get(index.into() as usize) {
-            Some(&value) => values[lane] = value,
-            None => failures |= 1 << lane,
-        }
-    }
-    (values, failures)
+    failures
 }

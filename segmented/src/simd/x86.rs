@@ -3,7 +3,7 @@
 //! A vector carries the token of its instruction set, so a native width of 64 bytes proves that the processor has
 //! AVX-512, and one of 32 that it has AVX2. Every `unsafe` call of an intrinsic here rests on a match of that width.
 
-use super::vector::{Vector, from_bits};
+use super::vector::Vector;
 use fearless_simd::prelude::*;
 use std::arch::x86_64::*;
 use std::mem::transmute_copy;
@@ -73,72 +73,4 @@ pub(super) fn after<S: Simd, V: Vector<S>, const BY: usize>(x: V, before: V) -> 
             _ => unreachable!(),
         }
     }
-}
-
-/// The most 32-bit scalars that [`gather`] can reach, since the instructions read their indices as signed.
-pub(super) const GATHER_REACH: usize = 1 << 31;
-
-/// `source` at a vector's worth of `indices`, or zero where they are out of range, and a bit for each of those.
-#[inline(always)]
-pub(super) fn gather<S: Simd, V: Vector<S>>(
-    simd: S,
-    source: &[V::Element],
-    indices: &[impl Copy + Into<u64>],
-) -> (V, u64) {
-    let indices = &indices[..V::LEN];
-    if const { V::WIDTH == 8 } {
-        gather_at(
-            simd,
-            source,
-            S::u64s::from_fn(
-                simd,
-                #[inline(always)]
-                |lane| indices[lane].into(),
-            ),
-        )
-    } else {
-        // An index that is clamped stays out of range.
-        gather_at(
-            simd,
-            source,
-            S::u32s::from_fn(
-                simd,
-                #[inline(always)]
-                |lane| indices[lane].into().min(u32::MAX.into()) as u32,
-            ),
-        )
-    }
-}
-
-#[inline(always)]
-fn gather_at<S: Simd, V: Vector<S>, I: Vector<S> + SimdInt<S, Unsigned = I>>(
-    simd: S,
-    source: &[V::Element],
-    indices: I,
-) -> (V, u64) {
-    assert!(V::WIDTH == I::WIDTH && (I::WIDTH == 8 || source.len() <= GATHER_REACH));
-    let (live, base) = (indices.simd_lt(from_bits::<I::Element>(source.len() as u64)), source.as_ptr());
-    let (bits, zero) = (live.to_bitmask(), V::repeat(simd, 0));
-    let mask = live.select(I::repeat(simd, u64::MAX), I::repeat(simd, 0));
-    // SAFETY: the width proves the instruction set. Only live lanes are read, and their indices are within `source`.
-    let values = unsafe {
-        match const { (S::u8s::LEN, V::WIDTH) } {
-            (64, 4) => {
-                vector(simd, _mm512_mask_i32gather_ps::<4>(register(zero), bits as u16, register(indices), base.cast()))
-            }
-            (64, 8) => {
-                vector(simd, _mm512_mask_i64gather_pd::<8>(register(zero), bits as u8, register(indices), base.cast()))
-            }
-            (32, 4) => vector(
-                simd,
-                _mm256_mask_i32gather_ps::<4>(register(zero), base.cast(), register(indices), register(mask)),
-            ),
-            (32, 8) => vector(
-                simd,
-                _mm256_mask_i64gather_pd::<8>(register(zero), base.cast(), register(indices), register(mask)),
-            ),
-            _ => unreachable!(),
-        }
-    };
-    (values, bits ^ V::ALL)
 }

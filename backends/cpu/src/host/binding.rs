@@ -38,7 +38,7 @@ impl<'a> Host<'a> {
         }
     }
 
-    pub(super) fn extract(&self, packed: &Packed) -> Result<Value<'static>> {
+    pub(super) fn extract(&mut self, packed: &Packed) -> Result<Value<'static>> {
         Ok(match packed {
             Packed::Scalar(id) => Value::Scalar(self.data[*id].scalar()),
             Packed::Tuple(fields) => {
@@ -46,7 +46,8 @@ impl<'a> Host<'a> {
             }
             Packed::Array(_, shape) => {
                 let parts = packed.parts().into_iter().map(|id| self.data[id].clone());
-                Value::Array(assemble(shape, &mut { parts })?.to_owned()?)
+                let column = assemble(shape, &mut { parts })?;
+                Value::Array(column.to_owned_with(&mut |borrowed| self.copy(borrowed.ty(), &[borrowed]))?)
             }
         })
     }

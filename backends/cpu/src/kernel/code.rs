@@ -1,7 +1,7 @@
 //! A kernel as the engine runs it: lists of primitives over numbered registers.
 
 use flatwork_lifting::flat::{Fold, ValueId};
-use flatwork_segmented::simd::{GatherFn, MapFn, RowsFn};
+use flatwork_segmented::simd::{CheckedGatherFn, ExpandWithFn, GatherFn, GatherWithFn, MapFn, RowsFn};
 use flatwork_segmented::{Reduction, ScalarType};
 use smallvec::SmallVec;
 
@@ -35,8 +35,7 @@ pub(super) struct Nest {
     /// From the rows' register to the parent's.
     pub exports: Vec<(Reg, Reg)>,
     pub stages: Vec<Stage>,
-    /// The nests inside, by which the work of a range of elements is judged.
-    pub inner: Vec<Shape>,
+    pub effort: Effort,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,11 +48,12 @@ pub(super) enum Extent {
     Subset(Reg),
 }
 
-#[derive(Clone, PartialEq)]
-pub(super) struct Shape {
-    /// `None` for the rounds of a loop.
-    pub extent: Option<Extent>,
-    pub inner: Vec<Shape>,
+/// What an element costs, by which work is cut. The unit is one lane of a plain primitive, such as an addition.
+#[derive(Clone)]
+pub(super) struct Effort {
+    pub own: usize,
+    /// The nests inside.
+    pub inner: Vec<(Extent, Effort)>,
 }
 
 pub(super) struct Stage {
@@ -129,6 +129,52 @@ pub(super) enum Instruction {
     Iterate(Box<Iteration>),
     Scan(Box<Folding>),
     Nest(Box<Nest>),
+    Fused(Box<Fusion>),
+}
+
+/// One primitive that does the work of several instructions. Where it does not apply, or fails, they run instead.
+pub(super) struct Fusion {
+    pub shortcut: Shortcut,
+    pub out: Destination,
+    pub instructions: Vec<Instruction>,
+}
+
+#[derive(Clone)]
+pub(super) enum Shortcut {
+    Map {
+        f: MapFn,
+        args: Regs,
+    },
+    /// An operation on `x` and a register of the rows.
+    MapWithRow {
+        f: ExpandWithFn,
+        x: Reg,
+        row: Reg,
+    },
+    Gather {
+        f: CheckedGatherFn,
+        from: Source,
+    },
+    GatherWith {
+        f: GatherWithFn,
+        from: Source,
+        other: Reg,
+    },
+}
+
+/// The places that a gather reads.
+#[derive(Clone, Copy)]
+pub(super) struct Source {
+    pub buffer: ValueId,
+    pub indices: Reg,
+    /// The root value that the indices must be less than.
+    pub bound: Option<ValueId>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Destination {
+    Register(Reg),
+    Target(usize),
 }
 
 /// A reduction, whose `outs` are registers of the rows, or a scan, whose `outs` are registers of the elements.

@@ -1,8 +1,9 @@
 //! Where rows begin, how much work they are, and where that work is cut into tasks.
 
-use super::code::{Extent, Shape};
+use super::code::{Effort, Extent};
 use super::{Frame, Launch, Tile};
 use crate::host::{Descriptor, lengths_differ, too_many_elements};
+use crate::workers::Workers;
 use flatwork_segmented::simd::{Isa, Mask, RowTile};
 use flatwork_segmented::{Offsets, Result, Segments};
 use std::ops::Range;
@@ -10,8 +11,11 @@ use std::ops::Range;
 /// The elements that a row is taken to have when only running it would tell.
 const GUESSED_LENGTH: usize = 4;
 
-/// The same, for the rounds of a loop.
-const GUESSED_ROUNDS: usize = 32;
+/// The work that a row takes to find and to finish, whatever its length.
+pub(super) const ROW_EFFORT: usize = 8;
+
+/// A job of fewer tasks than this is over before a sleeping thread could join it.
+const WORTH_WAKING: usize = 8;
 
 /// The boundaries of the rows that are the lanes of one tile.
 pub(super) enum Boundaries<'a> {
@@ -51,7 +55,9 @@ impl Boundaries<'_> {
 
 /// `0..len`, in ranges of about equal work.
 pub(super) struct Cuts<W> {
+    /// A power of two.
     pub count: usize,
+    is_brief: bool,
     len: usize,
     total: usize,
     /// The work of `0..i`.
@@ -63,17 +69,27 @@ impl<W: Fn(usize) -> usize> Cuts<W> {
         self.boundary(index)..self.boundary(index + 1)
     }
 
+    /// The work of a range.
+    pub fn share(&self) -> usize {
+        (self.total >> self.count.ilog2()).max(1)
+    }
+
+    pub fn workers<'w>(&self, workers: &'w Workers) -> &'w Workers {
+        if self.count > 1 && self.is_brief { workers.for_brief_job() } else { workers }
+    }
+
     fn boundary(&self, index: usize) -> usize {
         if index == 0 || index == self.count {
             return if index == 0 { 0 } else { self.len };
         }
-        let (wanted, mut low, mut high) = (self.total / self.count * index, 0, self.len);
-        if self.total == self.len {
-            return wanted;
-        }
+        let (wanted, mut low, mut high) = (self.share() * index, 0, self.len);
         while low < high {
             let middle = low + (high - low) / 2;
-            if (self.work)(middle) < wanted { low = middle + 1 } else { high = middle }
+            match (self.work)(middle) {
+                work if work.abs_diff(wanted) <= self.share() / 16 => return middle,
+                work if work < wanted => low = middle + 1,
+                _ => high = middle,
+            }
         }
         low
     }
@@ -137,31 +153,34 @@ impl<'a> Launch<'a> {
         Ok(Boundaries::Local(Offsets::Regular { rows: tile.len, width }, tile.position.wrapping_mul(width)))
     }
 
-    /// The work of `len` elements from `position`, with all that the nests in `inner` do below them.
-    pub(super) fn work(&self, inner: &[Shape], position: usize, len: usize) -> usize {
-        inner.iter().fold(len, |work, shape| {
+    /// The work of `len` elements from `position`, with all that the nests inside do below them.
+    pub(super) fn work(&self, effort: &Effort, position: usize, len: usize) -> usize {
+        effort.inner.iter().fold(len.saturating_mul(effort.own), |work, (extent, effort)| {
             let regular = |width: usize| (position.wrapping_mul(width), len.saturating_mul(width));
-            let (position, len) = match shape.extent {
-                None => regular(GUESSED_ROUNDS),
-                Some(Extent::Subset(_)) => regular(1),
-                Some(Extent::Uniform(width)) => regular(self.data[width].size()),
-                Some(Extent::Computed(_)) => regular(GUESSED_LENGTH),
-                Some(Extent::Described(descriptor)) => match self.data[descriptor].descriptor() {
+            let (position, len) = match *extent {
+                Extent::Subset(_) => regular(1),
+                Extent::Uniform(width) => regular(self.data[width].size()),
+                Extent::Computed(_) => regular(GUESSED_LENGTH),
+                Extent::Described(descriptor) => match self.data[descriptor].descriptor() {
                     Descriptor::Regular(width) => regular(*width),
                     ragged => {
-                        (ragged.start(position), ragged.start(position.saturating_add(len)) - ragged.start(position))
+                        let start = ragged.start(position);
+                        (start, ragged.start(position.saturating_add(len)) - start)
                     }
                 },
             };
-            work.saturating_add(self.work(&shape.inner, position, len))
+            work.saturating_add(self.work(effort, position, len))
         })
     }
 
-    /// Cuts finely enough to balance many cores, and no finer: each cut costs a search.
+    /// More work gets both more tasks, to balance many cores, and larger ones, since each has a cost of its own.
     pub(super) fn cuts<W: Fn(usize) -> usize>(&self, len: usize, work: W) -> Cuts<W> {
         let total = work(len);
-        let grains = total / self.cpu.grain;
-        let count = grains.min((grains / 32).clamp(256, 1 << 14)).min(len).max(1);
-        Cuts { count, len, total, work }
+        if total / 4 < self.cpu.grain || total / 2 < self.share {
+            return Cuts { count: 1, is_brief: true, len, total, work };
+        }
+        let wanted = 1 << ((2 * (total / 2 / self.cpu.grain).ilog2() + 1) / 3).min(14);
+        let count = 1 << (total / self.share).min(len).clamp(1, wanted).ilog2();
+        Cuts { count, is_brief: wanted < WORTH_WAKING, len, total, work }
     }
 }

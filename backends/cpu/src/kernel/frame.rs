@@ -2,7 +2,7 @@
 
 use super::code::{Reg, Registers};
 use bytemuck::{Pod, Zeroable};
-use flatwork_segmented::simd::{BLOCK, Isa, Lanes, MAX_TILE, RowTile, SLACK, padded};
+use flatwork_segmented::simd::{BLOCK, Isa, Lanes, MAX_TILE, MapFn, RowTile, SLACK, padded};
 use flatwork_segmented::{Buffer, ScalarValue};
 use smallvec::{SmallVec, smallvec};
 use std::cell::RefCell;
@@ -117,6 +117,17 @@ impl<'a> Frame<'a> {
     pub fn bytes(&self, reg: Reg) -> &[u8] {
         debug_assert!(!self.lanes(reg).uniform);
         self.lanes(reg).bytes
+    }
+
+    /// Runs an element-wise primitive on `len` lanes of `args`.
+    #[inline]
+    pub fn apply(&self, f: MapFn, len: usize, args: &[Reg], out: &mut [u8]) -> Option<usize> {
+        match *args {
+            [a] => f(len, &[self.lanes(a)], out),
+            [a, b] => f(len, &[self.lanes(a), self.lanes(b)], out),
+            [a, b, c] => f(len, &[self.lanes(a), self.lanes(b), self.lanes(c)], out),
+            _ => unreachable!("a primitive has one to three operands"),
+        }
     }
 
     pub fn get(&self, reg: Reg, lane: usize) -> ScalarValue {

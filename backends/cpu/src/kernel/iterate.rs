@@ -29,7 +29,7 @@ impl Launch<'_> {
 
         let (mut active, mut has_moved, mut visited) = (entering.count(), true, 0);
         while active > 0 {
-            let tile = Tile { len: active, position: 0, span: Span::Picked(&owners) };
+            let tile = Tile::unplaced(active, Span::Picked(&owners));
             for step in body.steps.iter().filter(|step| has_moved || !step.is_repeat) {
                 self.lane_step(&step.instruction, &mut round, Some(frame), tile)
                     .map_err(|Failure { lane, error }| Failure { lane: owners[lane] as usize, error })?;

@@ -5,13 +5,14 @@
 //! primitives. A row that fits no tile goes alone, a piece at a time and a pass per stage, and there the row's own values
 //! are uniform and its reductions are plain ones. The outermost axis is just such a long row.
 //!
-//! At every level, work that is heavy enough is cut into tasks of about equal rows + elements. The cuts depend on the
+//! At every level, work that is heavy enough is cut into tasks of about equal effort. The cuts depend on the
 //! data alone and partial results are combined in order, so no thread count changes a bit.
 
 mod code;
 mod cuts;
 mod fold;
 mod frame;
+mod fusion;
 mod iterate;
 mod lower;
 mod nest;
@@ -41,8 +42,15 @@ pub(crate) struct Launch<'a> {
     flat: &'a Program,
     data: &'a Table<ValueId, Datum<'a>>,
     targets: SmallVec<[Target<'a>; 2]>,
-    elements: AtomicU64,
+    /// The work of one of the outermost tasks. A nest that has less than two of those is not cut further.
+    share: usize,
+    elements: Counter,
 }
+
+/// It has a cache line to itself, so that counting does not slow the threads that read its neighbours.
+#[derive(Default)]
+#[repr(align(64))]
+struct Counter(AtomicU64);
 
 /// The lanes that a list of steps runs on.
 #[derive(Clone, Copy)]
@@ -51,6 +59,15 @@ struct Tile<'a> {
     /// The position of the first lane on its axis.
     position: usize,
     span: Span<'a>,
+    /// The positions from `position` on that this thread has still to store. Padding may spill into them.
+    room: usize,
+}
+
+impl<'a> Tile<'a> {
+    /// Lanes that have no positions.
+    fn unplaced(len: usize, span: Span<'a>) -> Self {
+        Self { len, position: 0, span, room: 0 }
+    }
 }
 
 /// How the lanes of a tile belong to rows.
@@ -82,13 +99,15 @@ impl<'a> Launch<'a> {
         buffers: &'a mut [Buffer],
     ) -> Result<(SmallVec<[Scalars; 2]>, u64)> {
         let targets = buffers.iter_mut().map(Target::of_buffer).collect();
-        let launch = Self { cpu, flat, data, targets, elements: AtomicU64::new(0) };
+        let mut launch = Self { cpu, flat, data, targets, share: 1, elements: Counter::default() };
         let Extent::Uniform(len) = nest.extent else { unreachable!("the root has one row") };
-        let reduced = launch.long_row(nest, &nest.stages[0], &Frame::new(&nest.rows), 0, data[len].size())?;
-        Ok((reduced, launch.elements.into_inner()))
+        let len = data[len].size();
+        launch.share = launch.cuts(len, |len| launch.work(&nest.effort, 0, len)).share();
+        let reduced = launch.long_row(nest, &nest.stages[0], &Frame::new(&nest.rows), 0, len)?;
+        Ok((reduced, launch.elements.0.into_inner()))
     }
 
     fn count(&self, elements: usize) {
-        self.elements.fetch_add(elements as u64, Ordering::Relaxed);
+        self.elements.0.fetch_add(elements as u64, Ordering::Relaxed);
     }
 }

@@ -4,7 +4,7 @@
 //! before it run again, until they pass. That makes the error the lowest element's, whatever the tiles were.
 
 use super::code::{Folding, Instruction, Nest, Stage, Step};
-use super::cuts::Boundaries;
+use super::cuts::{Boundaries, ROW_EFFORT};
 use super::fold::Partial;
 use super::frame::with_row_tile;
 use super::{Failure, Frame, Launch, Scalars, Span, Target, Tile};
@@ -23,6 +23,8 @@ struct Cursor<'n, 'a> {
     rows: Frame<'n>,
     elements: Frame<'a>,
     tile: &'n mut RowTile,
+    /// The elements of the rows that fitted a tile.
+    visited: usize,
 }
 
 impl<'a> Launch<'a> {
@@ -33,25 +35,26 @@ impl<'a> Launch<'a> {
                 nest,
                 parent,
                 tile.len,
-                Tile { len: mask.count(), position, span: Span::Subset(&mask) },
+                Tile { len: mask.count(), position, span: Span::Subset(&mask), room: 0 },
             );
         }
         let mut offsets = Vec::new();
         let boundaries =
             self.boundaries(nest.extent, parent, tile, &mut offsets).map_err(|error| Failure { lane: 0, error })?;
-        let work =
-            |rows: usize| rows.saturating_add(self.work(&nest.inner, boundaries.start(0), boundaries.len(0..rows)));
+        let work = |rows: usize| {
+            (rows * ROW_EFFORT).saturating_add(self.work(&nest.effort, boundaries.start(0), boundaries.len(0..rows)))
+        };
         let cuts = self.cuts(tile.len, work);
 
         let mut homes: SmallVec<[_; 2]> =
             nest.exports.iter().map(|&(_, to)| (parent.take(to), parent.width(to))).collect();
         let targets: SmallVec<[_; 2]> =
             homes.iter_mut().map(|(home, width)| Target::new(home.bytes_mut(), *width)).collect();
-        let outcome = self.cpu.workers.try_map(cuts.count, |task| {
+        let outcome = cuts.workers(&self.cpu.workers).try_map(cuts.count, |task| {
             with_row_tile(|tile| {
                 let (rows, elements) = (Frame::new(&nest.rows), Frame::new(&nest.elements));
                 self.rows(
-                    &mut Cursor { nest, boundaries: &boundaries, parent, rows, elements, tile },
+                    &mut Cursor { nest, boundaries: &boundaries, parent, rows, elements, tile, visited: 0 },
                     cuts.range(task),
                     &targets,
                 )
@@ -75,14 +78,15 @@ impl<'a> Launch<'a> {
             }
             range.start += done;
         }
+        self.count(cursor.visited * cursor.nest.stages.len());
         Ok(())
     }
 
     /// Runs every stage on the first of `range`'s rows that fit a tile, or on the first alone, and counts them.
     fn group(&self, cursor: &mut Cursor<'_, 'a>, range: Range<usize>) -> Result<usize, Failure> {
         let (nest, first) = (cursor.nest, range.start);
-        let count = cursor.boundaries.cut(self.cpu.isa, cursor.tile, range, nest.tile.min(self.cpu.max_tile));
-        let outcome = if count == 0 { self.one_row(cursor, first) } else { self.whole_rows(cursor, first) };
+        let count = cursor.boundaries.cut(self.cpu.isa, cursor.tile, range.clone(), nest.tile.min(self.cpu.max_tile));
+        let outcome = if count == 0 { self.one_row(cursor, first) } else { self.whole_rows(cursor, range) };
         outcome.map(|()| count.max(1)).map_err(|Failure { lane, error }| Failure { lane: first + lane, error })
     }
 
@@ -111,16 +115,19 @@ impl<'a> Launch<'a> {
             home.bytes_mut()[..bytes].copy_from_slice(&rows.bytes(from)[..bytes]);
         }
         drop(rows);
+        self.count(tile.len * nest.stages.len());
         nest.exports.iter().zip(homes).for_each(|(&(_, to), home)| parent.put(to, home));
         outcome
     }
 
-    fn whole_rows(&self, cursor: &mut Cursor<'_, 'a>, first: usize) -> Result<(), Failure> {
-        import(cursor.nest, cursor.parent, &mut cursor.rows, first);
+    fn whole_rows(&self, cursor: &mut Cursor<'_, 'a>, range: Range<usize>) -> Result<(), Failure> {
+        import(cursor.nest, cursor.parent, &mut cursor.rows, range.start);
+        cursor.visited += cursor.tile.elements();
         let tile = Tile {
             len: cursor.tile.elements(),
-            position: cursor.boundaries.start(first),
+            position: cursor.boundaries.start(range.start),
             span: Span::Rows(cursor.tile),
+            room: cursor.boundaries.len(range),
         };
         self.stages(cursor.nest, &mut cursor.rows, &mut cursor.elements, cursor.tile.rows(), tile)
     }
@@ -155,7 +162,6 @@ impl<'a> Launch<'a> {
             }
             self.row_steps(&stage.then, rows, count)?;
         }
-        self.count(tile.len * nest.stages.len());
         Ok(())
     }
 
@@ -179,7 +185,7 @@ impl<'a> Launch<'a> {
     }
 
     fn row_steps<'n>(&self, steps: &'a [Step], rows: &mut Frame<'n>, count: usize) -> Result<(), Failure> {
-        let tile = Tile { len: count, position: 0, span: Span::Piece(0) };
+        let tile = Tile::unplaced(count, Span::Piece(0));
         steps.iter().try_for_each(|step| self.lane_step(&step.instruction, rows, None, tile))
     }
 
@@ -192,7 +198,8 @@ impl<'a> Launch<'a> {
         position: usize,
         len: usize,
     ) -> Result<SmallVec<[Scalars; 2]>> {
-        let cuts = self.cuts(len, |elements| self.work(&nest.inner, position, elements));
+        let cuts = self.cuts(len, |elements| self.work(&nest.effort, position, elements));
+        let workers = cuts.workers(&self.cpu.workers);
         let run = |steps, reductions, carries: &mut Partials, task| {
             self.pieces(nest, (steps, reductions), row, position, cuts.range(task), carries)
         };
@@ -203,7 +210,7 @@ impl<'a> Launch<'a> {
             if cuts.count > 1 { vec![Partials::new(); scans().next().map_or(0, |_| cuts.count)] } else { Vec::new() };
         let carries_of = |carries: &[Partials], task: usize| carries.get(task).cloned().unwrap_or_default();
         for (index, scan) in scans().filter(|_| cuts.count > 1) {
-            let totals = self.cpu.workers.try_map(cuts.count - 1, |task| {
+            let totals = workers.try_map(cuts.count - 1, |task| {
                 let mut carries = carries_of(&carries, task);
                 carries.push(Partial::new());
                 run(&stage.steps[..=index], &[], &mut carries, task).map(|_| carries.pop().unwrap_or_default())
@@ -216,7 +223,7 @@ impl<'a> Launch<'a> {
             }
         }
 
-        let partials = self.cpu.workers.try_map(cuts.count, |task| {
+        let partials = workers.try_map(cuts.count, |task| {
             let mut carries = carries_of(&carries, task);
             carries.resize(scans().count(), Partial::new());
             run(&stage.steps, &stage.reductions, &mut carries, task)
@@ -248,7 +255,12 @@ impl<'a> Launch<'a> {
         let (mut elements, mut partials) = (Frame::new(&nest.elements), smallvec![Partial::new(); reductions.len()]);
         let max_len = nest.tile.min(self.cpu.max_tile);
         for index in range.clone().step_by(max_len) {
-            let tile = |len| Tile { len, position: position.wrapping_add(index), span: Span::Piece(index) };
+            let tile = |len| Tile {
+                len,
+                position: position.wrapping_add(index),
+                span: Span::Piece(index),
+                room: range.end - index,
+            };
             let mut attempt = |len, carries: &mut Partials| {
                 let (mut carries, mut unused) = (carries.iter_mut(), Partial::new());
                 steps.iter().try_for_each(|step| {

@@ -108,7 +108,7 @@ impl Launch<'_> {
             right.iter().map(|&lane| tree.owners[lane as usize]).collect()
         };
         let span = if owners.is_empty() { Span::Piece(0) } else { Span::Picked(&owners) };
-        self.apply(operator, &mut tree.pairs, tree.rows, Tile { len: count, position: 0, span })
+        self.apply(operator, &mut tree.pairs, tree.rows, Tile::unplaced(count, span))
             .map_err(|Failure { lane, error }| Failure { lane: right[lane] as usize, error })?;
 
         let lanes = &(if into_left { left } else { right })[..count];
@@ -138,8 +138,7 @@ impl Launch<'_> {
             .iter()
             .zip(left.iter().chain(right))
             .for_each(|(&operand, &x)| pair.set_uniform(self.cpu.isa, operand, x));
-        self.apply(operator, &mut pair, row, Tile { len: 1, position: 0, span: Span::Piece(0) })
-            .map_err(|failure| failure.error)?;
+        self.apply(operator, &mut pair, row, Tile::unplaced(1, Span::Piece(0))).map_err(|failure| failure.error)?;
         Ok(operator.results.iter().map(|&result| pair.get(result, 0)).collect())
     }
 
@@ -165,7 +164,7 @@ impl Launch<'_> {
         for (&operand, &work) in right.iter().zip(work) {
             pairs.write(operand, |_, out| copy(frame.bytes(work), frame.width(work), out));
         }
-        self.apply(operator, &mut pairs, row, Tile { len, position: 0, span: Span::Piece(0) })?;
+        self.apply(operator, &mut pairs, row, Tile::unplaced(len, Span::Piece(0)))?;
         for (&result, &out) in operator.results.iter().zip(outs) {
             frame.write(out, |_, out| copy(pairs.bytes(result), pairs.width(result), out));
         }

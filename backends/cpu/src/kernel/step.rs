@@ -9,7 +9,6 @@ use flatwork_lifting::flat::ValueId;
 use flatwork_lifting::nested::evaluate::print;
 use flatwork_segmented::simd::{Lanes, RowTile};
 use flatwork_segmented::{Buffer, ScalarType, ScalarValue};
-use smallvec::SmallVec;
 
 /// Runs of this many elements on average are copied row by row, and shorter ones are gathered.
 const LONG_RUN: usize = 16;
@@ -45,6 +44,7 @@ impl<'a> Launch<'a> {
                 out.copy_from_slice(&frame.bytes(x)[..out.len()]);
             }
             Instruction::Scan(ref scan) => return self.scan(scan, frame, rows, tile, carry),
+            Instruction::Fused(ref fusion) => return self.fused(fusion, frame, rows, tile),
             Instruction::Nest(ref nest) => return self.nest(nest, frame, tile),
             _ => return self.lane_step(instruction, frame, Some(rows), tile),
         }
@@ -63,9 +63,7 @@ impl<'a> Launch<'a> {
         let isa = self.cpu.isa;
         match *instruction {
             Instruction::Map { f, ref args, out, value, ref details } => {
-                let apply = |frame: &Frame, out: &mut [u8]| {
-                    f(tile.len, &args.iter().map(|&arg| frame.lanes(arg)).collect::<SmallVec<[_; 3]>>(), out)
-                };
+                let apply = |frame: &Frame, out: &mut [u8]| frame.apply(f, tile.len, args, out);
                 if let Some(lane) = if let Some(out) = out { frame.write(out, apply) } else { apply(frame, &mut []) } {
                     return Err(self.failure(value, details, frame, lane));
                 }

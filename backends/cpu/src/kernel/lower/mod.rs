@@ -3,20 +3,18 @@
 //! A nest has two levels: its rows and their elements. A value that a level lacks is fetched from the one above when it
 //! is first needed: the rows *import* it from the parent's elements, and the elements *expand* it from the rows.
 
+mod estimates;
+mod fusions;
+
 use super::code::{
-    Combiner, Extent, Folding, Instruction, Iteration, Kernel, Nest, Operator, Outer, Reg, Registers, Regs, Shape,
-    Stage, Step,
+    Combiner, Extent, Folding, Instruction, Iteration, Kernel, Nest, Operator, Outer, Reg, Regs, Stage, Step,
 };
 use super::registers::Lifetimes;
 use flatwork_lifting::flat::{AxisId, Fold, Kind, Op, Program, ROOT, ValueId};
 use flatwork_lifting::plan;
 use flatwork_segmented::ScalarType;
-use flatwork_segmented::simd::{Isa, MAX_TILE, MapFn};
+use flatwork_segmented::simd::{Isa, MapFn};
 use rustc_hash::{FxHashMap, FxHashSet};
-
-/// The share of the first-level cache that a nest's element registers may fill.
-const CACHE_BYTES: usize = 24 << 10;
-const MIN_TILE: usize = 512;
 
 struct Lowering<'a> {
     flat: &'a Program,
@@ -25,6 +23,8 @@ struct Lowering<'a> {
     levels: Vec<Level>,
     /// Every value that some step computes.
     seen: FxHashSet<ValueId>,
+    /// How many times the kernel's values take each as an operand.
+    uses: FxHashMap<ValueId, usize>,
 }
 
 struct Level {
@@ -42,8 +42,14 @@ struct Level {
 
 impl Kernel {
     pub fn lower(flat: &Program, kernel: &plan::Kernel, isa: Isa) -> Self {
-        let mut lowering =
-            Lowering { flat, isa, stores: &kernel.stores, levels: Vec::new(), seen: FxHashSet::default() };
+        let mut lowering = Lowering {
+            flat,
+            isa,
+            stores: &kernel.stores,
+            levels: Vec::new(),
+            seen: FxHashSet::default(),
+            uses: fusions::count_uses(flat, &kernel.nest),
+        };
         let root = lowering.push_level(ROOT, 0, false);
         Self(lowering.nest(&kernel.nest, root))
     }
@@ -99,8 +105,13 @@ impl Lowering<'_> {
             rows.values.insert(value, regs);
             rows.current.insert(value);
         } else if self.flat[value].axis == axis && axis != ROOT {
-            assert_eq!(self.flat[value].op, Op::Position, "{value} is used before it is computed");
-            self.emit(level, value, &[], |out| Instruction::Position { out: out[0] });
+            // These two are made only on demand: most are there for loads and stores, which know their own place.
+            let op = self.flat[value].op;
+            self.emit(level, value, &[], |out| match op {
+                Op::Index => Instruction::Index { out: out[0] },
+                Op::Position => Instruction::Position { out: out[0] },
+                _ => unreachable!("{value} is used before it is computed"),
+            });
         } else {
             let from = self.outer(level, value);
             self.emit(level, value, &[], |out| Instruction::Expand { from, out: out[0] });
@@ -155,7 +166,7 @@ impl Lowering<'_> {
         let (flat, isa) = (self.flat, self.isa);
         let (value, args) = (&flat[id], &flat[id].args);
         match value.op {
-            Op::Position => {}
+            Op::Index | Op::Position => {}
             Op::After => {
                 let reg = self.operand(level, args[0]);
                 self.alias(level, id, reg);
@@ -164,7 +175,6 @@ impl Lowering<'_> {
                 let reg = self.operands(level, args[0])[index as usize];
                 self.alias(level, id, reg);
             }
-            Op::Index => self.emit(level, id, &[], |out| Instruction::Index { out: out[0] }),
             Op::Start | Op::Length => {
                 let is_own = flat.positioned(args[1]) == Some(value.axis) && !self.levels[level].is_rows;
                 let row = (!is_own).then(|| self.operand(level, args[1]));
@@ -189,11 +199,6 @@ impl Lowering<'_> {
                     indices,
                     out: out[0],
                 });
-            }
-            Op::Store => {
-                let x = self.operand(level, args[1]);
-                let target = self.stores.binary_search(&id).expect("the kernel lists its stores");
-                self.emit(level, id, &[x], |_| Instruction::Store { x, target });
             }
             Op::Print(label) => {
                 let regs: Regs = args.iter().map(|&arg| self.operand(level, arg)).collect();
@@ -305,19 +310,8 @@ impl Lowering<'_> {
             exports.extend(rows.values[&result].iter().copied().zip(self.define(parent, result).0));
         }
         rows.lifetimes.advance(exports.iter().map(|&(from, _)| from));
-        let mut inner = Vec::new();
-        for step in stages.iter().flat_map(|stage| &stage.steps) {
-            let shape = match &step.instruction {
-                Instruction::Nest(nest) => Shape { extent: Some(nest.extent), inner: nest.inner.clone() },
-                Instruction::Iterate(_) => Shape { extent: None, inner: Vec::new() },
-                _ => continue,
-            };
-            if !inner.contains(&shape) {
-                inner.push(shape);
-            }
-        }
-        let tile = tile_size(&elements, &stages);
-        Nest { extent, tile, rows: rows.lifetimes.allocate(), elements, imports: rows.imports, exports, stages, inner }
+        let (tile, effort) = (estimates::tile_size(&elements, &stages), estimates::effort(self.flat, &stages));
+        Nest { extent, tile, rows: rows.lifetimes.allocate(), elements, imports: rows.imports, exports, stages, effort }
     }
 
     fn inner_nest(&mut self, planned: &plan::Nest, level: usize) {
@@ -334,15 +328,24 @@ impl Lowering<'_> {
 
     fn stage(&mut self, stage: &plan::Stage, rows: usize, elements: usize) -> Stage {
         self.levels[elements].current.clear();
-        for step in &stage.steps {
+        let mut steps = &stage.steps[..];
+        while let Some(step) = steps.first() {
+            if let Some(fused) = self.fuse(elements, steps) {
+                steps = &steps[fused..];
+                continue;
+            }
             match step {
                 plan::Step::Compute(id) => self.compute(elements, *id),
                 plan::Step::Reload { value, buffer } => self.load(elements, *value, *buffer),
                 plan::Step::Nest(nest) => self.inner_nest(nest, elements),
             }
+            steps = &steps[1..];
         }
-        let (stores, reductions): (Vec<_>, Vec<_>) = stage.sinks.iter().partition(|&&id| self.flat[id].op == Op::Store);
-        stores.into_iter().for_each(|id| self.compute(elements, id));
+        let (mut stores, reductions): (Vec<ValueId>, Vec<_>) =
+            stage.sinks.iter().partition(|&&id| self.flat[id].op == Op::Store);
+        // Only the last step can write in place, so the latest value is stored first.
+        stores.sort_by_key(|&id| std::cmp::Reverse(self.flat[id].args[1]));
+        stores.into_iter().for_each(|id| self.store(elements, id));
         // The reductions run after all the steps, so their registers must outlast any step that a later one adds.
         let (mut foldings, used): (Vec<_>, Vec<_>) = reductions.iter().map(|&id| self.folding(elements, id)).unzip();
         self.levels[elements].lifetimes.advance(used.into_iter().flatten());
@@ -380,22 +383,4 @@ impl Operator {
 fn copy(isa: Isa, ty: ScalarType) -> MapFn {
     let unsigned = [ScalarType::U8, ScalarType::U32, ScalarType::U64][ty.width() / 4];
     isa.narrow(unsigned, unsigned)
-}
-
-/// The largest tile whose registers stay in the first-level cache. Loads and root values take none of it.
-fn tile_size(registers: &Registers, stages: &[Stage]) -> usize {
-    let mut widths: Vec<_> = registers.types.iter().copied().map(ScalarType::width).collect();
-    for step in stages.iter().flat_map(|stage| &stage.steps) {
-        if let Instruction::Load { out, .. } | Instruction::Expand { from: Outer::Root(_), out } = step.instruction {
-            widths[out.0 as usize] = 0;
-        }
-    }
-    let mut homes = vec![0; registers.home_count];
-    registers
-        .homes
-        .iter()
-        .zip(widths)
-        .for_each(|(&home, width)| homes[home as usize] = width.max(homes[home as usize]));
-    let lanes = CACHE_BYTES / homes.iter().sum::<usize>().max(1);
-    (lanes / MIN_TILE * MIN_TILE).clamp(MIN_TILE, MAX_TILE)
 }

@@ -1,0 +1,62 @@
+//! Runs a [`Fusion`]: by its shortcut if that works, and otherwise the long way, which also finds any error.
+
+use super::code::{Destination, Fusion, Shortcut, Source};
+use super::fold::Partial;
+use super::{Failure, Frame, Launch, Span, Tile};
+use flatwork_segmented::simd::{Lanes, padded};
+
+impl<'a> Launch<'a> {
+    pub(super) fn fused(
+        &self,
+        fusion: &'a Fusion,
+        frame: &mut Frame<'a>,
+        rows: &Frame,
+        tile: Tile,
+    ) -> Result<(), Failure> {
+        let take_shortcut = |frame: &Frame, out: &mut [u8]| self.shortcut(&fusion.shortcut, frame, rows, tile, out);
+        let done = match fusion.out {
+            Destination::Register(out) => frame.write(out, take_shortcut),
+            Destination::Target(_) if tile.room < padded(tile.len) => None,
+            Destination::Target(target) => {
+                // SAFETY: the tile's room belongs to this task.
+                take_shortcut(frame, unsafe { self.targets[target].lanes(tile.position, padded(tile.len)) })
+            }
+        };
+        if done.is_some() {
+            return Ok(());
+        }
+        fusion
+            .instructions
+            .iter()
+            .try_for_each(|instruction| self.step(instruction, frame, rows, tile, &mut Partial::new()))
+    }
+
+    #[inline]
+    fn shortcut(&self, shortcut: &Shortcut, frame: &Frame, rows: &Frame, tile: Tile, out: &mut [u8]) -> Option<()> {
+        let failure = match *shortcut {
+            Shortcut::Map { f, ref args } => frame.apply(f, tile.len, args, out),
+            Shortcut::MapWithRow { f, x, row } => {
+                let Span::Rows(tile) = tile.span else { return None };
+                f(tile, dense(frame.lanes(x))?, dense(rows.lanes(row))?, out);
+                None
+            }
+            Shortcut::Gather { f, from } => {
+                f(tile.len, dense(frame.lanes(from.indices))?, self.within_bound(from), out)
+            }
+            Shortcut::GatherWith { f, from, other } => {
+                f(tile.len, dense(frame.lanes(from.indices))?, self.within_bound(from), frame.lanes(other), out)
+            }
+        };
+        failure.is_none().then_some(())
+    }
+
+    fn within_bound(&self, Source { buffer, bound, .. }: Source) -> &[u8] {
+        let buffer = self.data[buffer].buffer();
+        let len = bound.map_or(buffer.len(), |bound| buffer.len().min(self.data[bound].size()));
+        &buffer.bytes()[..len * buffer.ty().width()]
+    }
+}
+
+fn dense(lanes: Lanes<'_>) -> Option<&[u8]> {
+    (!lanes.uniform).then_some(lanes.bytes)
+}

@@ -1,0 +1,91 @@
+//! Rough figures for a nest: how long its tiles should be, and what an element costs.
+
+use crate::kernel::code::{Combiner, Destination, Effort, Folding, Instruction, Outer, Reg, Registers, Stage, Step};
+use crate::kernel::cuts::ROW_EFFORT;
+use flatwork_lifting::flat::{Op, Program};
+use flatwork_segmented::simd::MAX_TILE;
+use flatwork_segmented::{BinaryOp, UnaryOp};
+
+/// The share of the first-level cache that a nest's element registers may fill.
+const CACHE_BYTES: usize = 24 << 10;
+const MIN_TILE: usize = 512;
+
+/// The rounds that a loop is taken to have.
+const GUESSED_ROUNDS: usize = 16;
+const GATHER_EFFORT: usize = 10;
+
+/// The largest tile whose registers stay in the first-level cache.
+pub(super) fn tile_size(registers: &Registers, stages: &[Stage]) -> usize {
+    let mut widths: Vec<_> = registers.types.iter().map(|ty| ty.width()).collect();
+    for step in stages.iter().flat_map(|stage| &stage.steps) {
+        for_each_unwritten(&step.instruction, &mut |reg| widths[reg.0 as usize] = 0);
+    }
+    let mut homes = vec![0; registers.home_count];
+    for (&home, width) in registers.homes.iter().zip(widths) {
+        homes[home as usize] = width.max(homes[home as usize]);
+    }
+    let lanes = CACHE_BYTES / homes.iter().sum::<usize>().max(1);
+    (lanes / MIN_TILE * MIN_TILE).clamp(MIN_TILE, MAX_TILE)
+}
+
+/// The registers that seldom hold a tile of their own: loads, root values, and those that a shortcut passes by.
+fn for_each_unwritten(instruction: &Instruction, f: &mut dyn FnMut(Reg)) {
+    match *instruction {
+        Instruction::Load { out, .. } | Instruction::Expand { from: Outer::Root(_), out } => f(out),
+        Instruction::Fused(ref fusion) => {
+            for instruction in &fusion.instructions {
+                match *instruction {
+                    Instruction::Map { out: Some(out), .. } if fusion.out == Destination::Register(out) => {}
+                    Instruction::Gather { out, .. } if fusion.out == Destination::Register(out) => {}
+                    Instruction::Expand { out, .. } | Instruction::Gather { out, .. } => f(out),
+                    Instruction::Store { x, .. } => f(x),
+                    _ => for_each_unwritten(instruction, f),
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+pub(super) fn effort(flat: &Program, stages: &[Stage]) -> Effort {
+    let steps = || stages.iter().flat_map(|stage| &stage.steps).filter(|step| !step.is_repeat);
+    let reductions = stages.iter().flat_map(|stage| &stage.reductions);
+    let own = of_steps(flat, steps()) + reductions.map(|reduction| of_fold(flat, reduction)).sum::<usize>();
+    let inner = steps().filter_map(|step| match &step.instruction {
+        Instruction::Nest(nest) => Some((nest.extent, nest.effort.clone())),
+        _ => None,
+    });
+    Effort { own: own.max(1), inner: inner.collect() }
+}
+
+fn of_steps<'a>(flat: &Program, steps: impl IntoIterator<Item = &'a Step>) -> usize {
+    steps.into_iter().map(|step| of_instruction(flat, &step.instruction)).sum()
+}
+
+fn of_instruction(flat: &Program, instruction: &Instruction) -> usize {
+    use {BinaryOp::*, UnaryOp::*};
+    match instruction {
+        Instruction::Map { value, .. } => match flat[*value].op {
+            Op::Unary(Erf | Sin | Cos) | Op::Binary(Pow | Rem) => 100,
+            Op::Unary(Exp | ExpM1 | Ln | Ln1p | Tanh) => 6,
+            Op::Unary(Sqrt) | Op::Binary(Div) => 3,
+            _ => 1,
+        },
+        Instruction::Load { .. } | Instruction::Expand { from: Outer::Root(_), .. } => 0,
+        Instruction::Index { .. } | Instruction::Position { .. } | Instruction::Store { .. } => 1,
+        Instruction::Expand { .. } | Instruction::Boundary { .. } | Instruction::ReadRun { .. } => 2,
+        Instruction::Gather { .. } | Instruction::Print { .. } => GATHER_EFFORT,
+        Instruction::Iterate(iteration) => GUESSED_ROUNDS * of_steps(flat, &iteration.body.steps),
+        Instruction::Scan(scan) => of_fold(flat, scan),
+        Instruction::Nest(nest) => ROW_EFFORT + of_steps(flat, nest.stages.iter().flat_map(|stage| &stage.then)),
+        Instruction::Fused(fusion) => fusion.instructions.iter().map(|part| of_instruction(flat, part)).sum(),
+    }
+}
+
+fn of_fold(flat: &Program, folding: &Folding) -> usize {
+    match &folding.combiner {
+        Combiner::Builtin { op, .. } if op.finds_position() => 8,
+        Combiner::Builtin { .. } => 4,
+        Combiner::Custom(operator, work) => 8 * GATHER_EFFORT * work.len() + of_steps(flat, &operator.steps),
+    }
+}
