@@ -76,7 +76,7 @@ class Benchmark:
 
     def cells(self) -> Iterator[Cell]:
         for case, data in self.inputs():
-            for workload in (workload for workload in self.workloads if case.is_graph or not workload.needs_graph):
+            for workload in (workload for workload in self.workloads if workload.takes(case)):
                 print(f"{workload.name}: {case.name} {case.size}", file=sys.stderr)
                 peers = [PEERS[name] for name in workload.peers if name in self.options.peer]
                 yield self.cell(workload, case, data, [*map(flatwork, self.options.isa), *peers, FLOOR])

@@ -29,8 +29,9 @@ class Contender:
     """A variant is one word from each."""
     reuses_output: bool = True
 
-    def variants(self) -> list[str]:
-        return [" ".join(words) for words in product(*self.choices)]
+    def variants(self, workload: str) -> list[str]:
+        choices = (words for words in self.choices if ONLY_IN.get(words[0], workload) == workload)
+        return [" ".join(words) for words in product(*choices)]
 
 
 def _rust(library: str, name: str) -> Callable[[Problem, str], Job]:
@@ -61,6 +62,8 @@ THREADING = ("serial", "parallel")
 SUMS = ("narrow", "wide")  # in the input's type, or in f64, without which a giant row's may be far off
 FALLBACKS = {"wide": "narrow", "unoptimised": "optimised"}
 """A variant with the first word is tried only if that with the second gives a wrong result."""
+ONLY_IN = {"dots": "triangles", "given": "triangles"}
+"""The choices, by their first words, that mean something in one workload alone."""
 
 FLOOR = Contender("floor", Role.FLOOR, partial(_rust, NATIVE, "floor"), (THREADING,))
 PEERS = {
@@ -70,7 +73,7 @@ PEERS = {
         Contender("MKL", Role.PEER, _mkl, (THREADING, ("optimised", "unoptimised"))),
         Contender("sprs", Role.PEER, partial(_rust, NATIVE, "sprs")),
         _peer("Numba", "numba", THREADING, ("strict", "fastmath"), SUMS, reuses_output=True),
-        _peer("GraphBLAS", "graphblas", SUMS, reuses_output=True),
+        _peer("GraphBLAS", "graphblas", ("dots", "rows"), ("given", "renumbered"), SUMS, reuses_output=True),
         _peer("SciPy", "scipy"),
         _peer("Polars", "polars", ("eager", "streaming")),
         _peer("Awkward", "awkward", SUMS),

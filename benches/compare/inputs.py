@@ -67,6 +67,16 @@ class Input:
         """Offsets and sources of the edges that arrive at each node. Generated rows are read as just that."""
         return self.offsets, self._stream(3).integers(self.rows, size=self.elements, dtype=np.uint32)
 
+    @cached_property
+    def undirected(self) -> Any:
+        """The graph as a symmetric matrix of `bool`, with sorted rows and nothing on its diagonal."""
+        offsets, sources = self.arriving
+        parts = np.ones(len(sources), bool), sources.astype(np.int64), offsets.astype(np.int64)
+        edges = scipy.sparse.csr_array(parts, (self.rows, self.rows))
+        edges.sum_duplicates()
+        upper = scipy.sparse.triu(edges + edges.T, 1, format="csr")
+        return (upper + upper.T).sorted_indices()
+
     def _stream(self, number: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, number])
 

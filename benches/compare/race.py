@@ -77,7 +77,8 @@ def race(
     runners: list[Runner] = []
     for contender in contenders:
         results[contender.name] = None
-        variants = [variant for variant in contender.variants() if not (skip_serial and "serial" in variant)]
+        variants = contender.variants(problem.workload)
+        variants = [variant for variant in variants if not (skip_serial and "serial" in variant)]
         runners += _qualify(problem, check, contender, variants)
 
     gc.disable()

@@ -1,12 +1,13 @@
 """The results as Markdown."""
 
 import statistics
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from .contenders import FLOOR, PEERS, Role
 from .inputs import REAL, Case
 from .race import Entry
+from .workloads import WORKLOADS
 
 
 @dataclass(frozen=True)
@@ -60,10 +61,13 @@ def workload_table(cells: Sequence[Cell], isas: Sequence[str]) -> str:
 def geometric_means(cells: Sequence[Cell], isas: Sequence[str]) -> str:
     skewed = [cell for cell in cells if cell.case.is_skewed and cell.fastest_peer]
     groups: dict[str, list[Cell]] = {}
-    keys: list[Callable[[Cell], str]] = [lambda _: "**all**", lambda cell: cell.workload, lambda cell: cell.case.size]
-    for key in keys:
-        for cell in skewed:
-            groups.setdefault(key(cell), []).append(cell)
+    numeric = [cell for cell in skewed if WORKLOADS[cell.workload].is_numeric]
+    for cell in numeric:
+        groups.setdefault("**the numeric workloads**", []).append(cell)
+    for cell in numeric:
+        groups.setdefault(f"those at size {cell.case.size}", []).append(cell)
+    for cell in skewed:
+        groups.setdefault(cell.workload, []).append(cell)
 
     def mean(group: list[Cell], isa: str) -> str:
         return _times(statistics.geometric_mean(ratio for cell in group if (ratio := cell.ratio(isa))))

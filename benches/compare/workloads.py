@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from .inputs import Input
+from .inputs import Case, Input
 from .job import Array, Problem
 
 DAMPING = 0.85
@@ -34,11 +34,19 @@ class Expected:
         )
 
 
+def _exactly(numbers: Array) -> Expected:
+    return Expected(numbers, np.zeros(len(numbers)))
+
+
 class Workload(ABC):
     name: str
     peers: tuple[str, ...]
     rounds = 1
-    needs_graph = False
+    is_numeric = True
+    """Whether it is one of the six whose geometric mean is taken together."""
+
+    def takes(self, case: Case) -> bool:
+        return True
 
     def arrays(self, data: Input) -> dict[str, Array]:
         return {"offsets": data.offsets, "values": data.values}
@@ -97,7 +105,7 @@ class Argmax(Workload):
         maxima = np.flatnonzero(data.values == rows.spread(rows.reduce(np.maximum, data.values)))
         positions = np.full(data.rows, -1)
         positions[rows.filled] = maxima[np.searchsorted(maxima, rows.starts)] - rows.starts
-        return Expected(positions, np.zeros(data.rows))
+        return _exactly(positions)
 
 
 class Spmv(Workload):
@@ -144,7 +152,10 @@ class Pagerank(Workload):
     """Everybody starts from the edges that arrive at each node, and the number that leave it."""
 
     name, peers = "pagerank", ("rayon", "MKL", "GraphBLAS")
-    rounds, needs_graph = ROUNDS, True
+    rounds = ROUNDS
+
+    def takes(self, case: Case) -> bool:
+        return case.is_graph
 
     def arrays(self, data: Input) -> dict[str, Array]:
         offsets, sources = data.arriving
@@ -160,4 +171,75 @@ class Pagerank(Workload):
         return Expected(rank, rank)
 
 
-WORKLOADS = {each.name: each for each in (Sum(), Argmax(), Spmv(), Softmax(), Standardise(), Pagerank())}
+class Filter(Workload):
+    """The positive numbers of each row. They are checked after the lengths of the rows."""
+
+    name, peers, is_numeric = "filter", ("rayon", "Numba", "Polars", "Awkward"), False
+
+    def result_bytes(self, data: Input) -> int:
+        return data.offsets.nbytes + int(np.count_nonzero(data.values > 0)) * data.dtype.itemsize
+
+    def expected(self, data: Input) -> Expected:
+        kept = data.values > 0
+        return _exactly(np.concatenate([Segments(data.offsets).reduce(np.add, kept), data.values[kept]]))
+
+
+class Sort(Workload):
+    name, peers, is_numeric = "sort", ("rayon", "Polars", "Awkward"), False
+
+    def result_bytes(self, data: Input) -> int:
+        return data.values.nbytes
+
+    def expected(self, data: Input) -> Expected:
+        result, lengths = data.values.copy(), np.diff(data.offsets)
+        by_length = np.argsort(lengths)
+        for rows in np.split(by_length, np.flatnonzero(np.diff(lengths[by_length])) + 1):
+            positions = data.offsets[rows, None] + np.arange(lengths[rows[0]])
+            result[positions] = np.sort(result[positions])
+        return _exactly(result)
+
+
+class Triangles(Workload):
+    """Everybody starts from both directions of each edge, in sorted rows with no repeats or self-loops."""
+
+    name, peers, is_numeric = "triangles", ("rayon", "GraphBLAS"), False
+
+    def takes(self, case: Case) -> bool:
+        return case.is_graph and case.size != "3e7"  # a call would take minutes
+
+    def arrays(self, data: Input) -> dict[str, Array]:
+        graph = data.undirected
+        return {"offsets": graph.indptr.astype(np.uint32), "neighbours": graph.indices.astype(np.uint32)}
+
+    def result_bytes(self, data: Input) -> int:
+        return 8
+
+    def expected(self, data: Input) -> Expected:
+        by_degree = np.argsort(np.diff(data.undirected.indptr))
+        up = scipy.sparse.triu(data.undirected[by_degree][:, by_degree], format="csr").astype(np.int64)
+        bands = (up[first : first + 4096] for first in range(0, data.rows, 4096))
+        return _exactly(np.array([sum((band @ up).multiply(band).sum() for band in bands)]))
+
+
+class Quicksort(Workload):
+    """The textbook's recursion on a million numbers, which have no rows."""
+
+    name, peers, is_numeric = "quicksort", ("rayon",), False
+
+    def takes(self, case: Case) -> bool:
+        return case == Case("uniform", "1e6")
+
+    def arrays(self, data: Input) -> dict[str, Array]:
+        return {"values": data.values}
+
+    def result_bytes(self, data: Input) -> int:
+        return data.values.nbytes
+
+    def expected(self, data: Input) -> Expected:
+        return _exactly(np.sort(data.values))
+
+
+WORKLOADS = {
+    kind.name: kind()
+    for kind in (Sum, Argmax, Spmv, Softmax, Standardise, Pagerank, Filter, Sort, Triangles, Quicksort)
+}

@@ -27,6 +27,16 @@ def standardise(variant: Variant, offsets: Array, values: Array) -> Job:
     return PythonJob(call, ak.flatten)
 
 
+def filter(variant: Variant, offsets: Array, values: Array) -> Job:
+    rows = _rows(offsets, values)
+    return PythonJob(lambda: rows[rows > 0], lambda kept: ak.concatenate([ak.num(kept), ak.flatten(kept)]))
+
+
+def sort(variant: Variant, offsets: Array, values: Array) -> Job:
+    rows = _rows(offsets, values)
+    return PythonJob(lambda: ak.sort(rows, axis=1, stable=False), ak.flatten)
+
+
 def _rows(offsets: Array, values: Array) -> ak.Array:
     layout = ak.contents.ListOffsetArray(ak.index.Index64(offsets.astype(np.int64)), ak.contents.NumpyArray(values))
     return ak.Array(layout)

@@ -31,3 +31,21 @@ def pagerank(variant: Variant, offsets: Array, sources: Array, degrees: Array) -
         return rank
 
     return PythonJob(call, lambda result: result.to_dense())
+
+
+def triangles(variant: Variant, offsets: Array, neighbours: Array) -> Job:
+    """A product of the graph's halves under a mask: by dot products or by rows, renumbered by degree or not."""
+    n = len(offsets) - 1
+    graph = gb.Matrix.from_csr(offsets, neighbours, True, ncols=n)
+    plus_pair = gb.semiring.plus_pair[np.int64]
+
+    def call() -> list[int]:
+        ordered = graph
+        if variant.asks_for("renumbered"):
+            by_degree = np.argsort(np.diff(offsets), kind="stable")[::-1].copy()
+            ordered = graph[by_degree, by_degree].new()
+        lower = gb.select.tril(ordered, -1).new()
+        closed = lower.mxm(lower.T if variant.asks_for("dots") else lower, plus_pair).new(mask=lower.S)
+        return [closed.reduce_scalar().new().get(0)]
+
+    return PythonJob(call)

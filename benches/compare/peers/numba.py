@@ -32,6 +32,15 @@ def standardise(variant: Variant, offsets: Array, values: Array) -> Job:
     return _job(_standardise, variant, offsets, np.empty_like(values), values)
 
 
+def filter(variant: Variant, offsets: Array, values: Array) -> Job:
+    ends = np.zeros_like(offsets)
+
+    def numbers(out: Array) -> Array:
+        return np.concatenate([np.diff(ends), out[: ends[-1]]])
+
+    return _job(_filter, variant, offsets, np.empty_like(values), values, ends, numbers=numbers)
+
+
 def _sum(cuts: Array, offsets: Array, out: Array, sums: Array, values: Array) -> None:
     for task in prange(len(cuts) - 1):
         for row in range(cuts[task], cuts[task + 1]):
@@ -94,7 +103,34 @@ def _standardise(cuts: Array, offsets: Array, out: Array, sums: Array, values: A
                 out[i] = (values[i] - mean) * scale
 
 
-def _job(loop: Callable[..., None], variant: Variant, offsets: Array, out: Array, values: Array, *rest: Array) -> Job:
+def _filter(cuts: Array, offsets: Array, out: Array, sums: Array, values: Array, ends: Array) -> None:
+    before = np.zeros(len(cuts), np.uint64)
+    for task in prange(len(cuts) - 1):
+        count = uint64(0)
+        for i in range(uint64(offsets[cuts[task]]), uint64(offsets[cuts[task + 1]])):
+            count += uint64(values[i] > 0)
+        before[task + 1] = count
+    for task in range(len(cuts) - 1):
+        before[task + 1] += before[task]
+    for task in prange(len(cuts) - 1):
+        position, limit = before[task], before[task + 1]
+        for row in range(cuts[task], cuts[task + 1]):
+            for i in range(uint64(offsets[row]), uint64(offsets[row + uint64(1)])):
+                if position < limit:  # writing every number spares a branch that cannot be predicted
+                    out[position] = values[i]
+                position += uint64(values[i] > 0)
+            ends[row + uint64(1)] = position
+
+
+def _job(
+    loop: Callable[..., None],
+    variant: Variant,
+    offsets: Array,
+    out: Array,
+    values: Array,
+    *rest: Array,
+    numbers: Callable[[Array], Array] = np.asarray,
+) -> Job:
     parallel = variant.asks_for("parallel")
     work = offsets + np.arange(len(offsets))
     shares = np.linspace(0, work[-1], numba.get_num_threads() + 1 if parallel else 2).astype(work.dtype)
@@ -103,7 +139,7 @@ def _job(loop: Callable[..., None], variant: Variant, offsets: Array, out: Array
     cuts[0] = 0
     sums = np.empty(0, variant.sum_type)  # stands for the type of sums
     kernel = _compile(loop, parallel, variant.asks_for("fastmath"))
-    return PythonJob(partial(kernel, cuts, offsets, out, sums, values, *rest), lambda _: out)
+    return PythonJob(partial(kernel, cuts, offsets, out, sums, values, *rest), lambda _: numbers(out))
 
 
 @cache

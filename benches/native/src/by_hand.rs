@@ -4,7 +4,7 @@
 //! partial results, which it does vectorise. Which is faster depends on the shape, so both compete.
 
 use crate::rows::{Rows, in_tasks};
-use crate::{DAMPING, Real, filling};
+use crate::{DAMPING, Real, filling, reordering, triangles};
 use flatwork_bench_bridge::{Job, Request, Result};
 use std::{array::from_fn, ops::Range};
 
@@ -21,6 +21,10 @@ pub fn prepare<F: Real, const LANES: bool>(request: &Request) -> Result<Job> {
         "softmax" => per_element(request, softmax::<F, LANES>),
         "standardise" => per_element(request, standardise::<F, LANES>),
         "pagerank" => pagerank::<F, LANES>(request),
+        "filter" => reordering::filter::<F, LANES>(request),
+        "sort" => reordering::sort::<F>(request),
+        "quicksort" => reordering::quicksort::<F>(request),
+        "triangles" => triangles::prepare(request),
         _ => request.unknown(),
     }
 }
@@ -141,7 +145,7 @@ fn per_row<T: Send, Results: Iterator<Item = T>>(
 }
 
 /// A job in which `fill` makes a row of the result from each row of values that is not empty.
-fn per_element<F: Real>(request: &Request, fill: impl Fn(&[F], &mut [F]) + Sync + 'static) -> Result<Job> {
+pub fn per_element<F: Real>(request: &Request, fill: impl Fn(&[F], &mut [F]) + Sync + 'static) -> Result<Job> {
     let values = Rows::<F>::new(request, "values")?;
     let cuts = values.cuts(request);
     Ok(filling(values.elements().len(), move |out| {

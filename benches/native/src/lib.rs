@@ -4,10 +4,13 @@
 mod by_hand;
 mod floor;
 mod mkl;
+mod reordering;
 mod rows;
 mod sparse;
+mod triangles;
 
 use flatwork_bench_bridge::{Job, Request, Result};
+use std::cmp::Ordering;
 
 const DAMPING: f64 = 0.85;
 
@@ -16,6 +19,7 @@ trait Real: num_traits::Float + num_traits::NumAssign + sprs::MulAcc + bytemuck:
     /// The letter by which BLAS knows the type.
     const LETTER: char;
     fn of(x: f64) -> Self;
+    fn total_cmp(&self, other: &Self) -> Ordering;
 }
 
 impl Real for f32 {
@@ -23,12 +27,18 @@ impl Real for f32 {
     fn of(x: f64) -> Self {
         x as f32
     }
+    fn total_cmp(&self, other: &Self) -> Ordering {
+        f32::total_cmp(self, other)
+    }
 }
 
 impl Real for f64 {
     const LETTER: char = 'd';
     fn of(x: f64) -> Self {
         x
+    }
+    fn total_cmp(&self, other: &Self) -> Ordering {
+        f64::total_cmp(self, other)
     }
 }
 

@@ -30,6 +30,20 @@ fn prepare<F: Float + Pod + Into<f64>>(request: &Request) -> Result<Job> {
             let f = programs::pagerank::<F>;
             job(request, f, move |program, out| program.run_into(((&sources, degrees), rounds), out), flat)
         }
+        "filter" => on_rows(request, programs::filter::<F>, |out| {
+            out.iter().map(|row| row.len() as f64).chain(out.concat().iter().map(F::into)).collect()
+        }),
+        "sort" => on_rows(request, programs::sort::<F>, nested),
+        "triangles" => {
+            let (graph, counts) = (rows(request, request.array::<u32>("neighbours")?)?, |out: &PArray<usize>| {
+                out.iter().map(|n| n as f64).collect()
+            });
+            job(request, programs::triangles, move |program, out| program.run_into(&graph, out), counts)
+        }
+        "quicksort" => {
+            let values = request.array::<F>("values")?;
+            job(request, programs::quicksort::<F>, move |program, out| program.run_into(values, out), flat)
+        }
         _ => request.unknown(),
     }
 }

@@ -2,13 +2,16 @@
 
 #[path = "../../../examples/spmv/program.rs"]
 mod product;
+#[path = "../../../examples/classics/sorting.rs"]
+#[expect(dead_code, reason = "only quicksort is timed")]
+mod sorting;
 #[path = "../../../examples/softmax/program.rs"]
 mod weighting;
 
 use flatwork::graph::{self, Graph};
 use flatwork::prelude::*;
 
-pub use {product::spmv, weighting::softmax};
+pub use {product::spmv, sorting::quicksort, weighting::softmax};
 
 pub fn sum<F: Float>(rows: Arr<Vec<F>>) -> Arr<F> {
     rows.map(|row| row.sum())
@@ -29,4 +32,17 @@ pub fn standardise<F: Float>(rows: Arr<Vec<F>>) -> Arr<Vec<F>> {
 pub fn pagerank<F: Float>((sources, degrees): (Graph, Arr<u32>), rounds: Exp<usize>) -> Arr<F> {
     let even = repeat((1.0 / sources.len().cast::<f64>()).cast(), sources.len());
     range(rounds).fold(even, |rank, _| graph::pagerank_step(sources, degrees, lit(0.85).cast(), rank))
+}
+
+pub fn filter<F: Float>(rows: Arr<Vec<F>>) -> Arr<Vec<F>> {
+    rows.map(|row| row.filter(|x| x.gt(lit(0).cast::<F>())))
+}
+
+pub fn sort<F: Float>(rows: Arr<Vec<F>>) -> Arr<Vec<F>> {
+    rows.map(|row| row.sort())
+}
+
+/// The count is the only element, since every workload fills an array.
+pub fn triangles(neighbours: Arr<Vec<u32>>) -> Arr<usize> {
+    array([flatwork::graph::triangles(neighbours)])
 }
