@@ -6,7 +6,7 @@ use super::prefetch::{NEAR, prefetch_past};
 use super::vector::{Vector, from_bits, lanes, vectors};
 use super::{BLOCK, CheckedGatherFn, GatherFn, GatherWithFn, Isa, Lanes, MapFn};
 use crate::{BinaryOp, ScalarType};
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 
 impl Isa {
@@ -105,10 +105,11 @@ fn gathers<S: Target>(width: usize, index: ScalarType) -> Gathers {
         }
         with_index!(index, make)
     }
+    // Floats load straight into vector registers, and keep their bits.
     match width {
         1 => of::<S, S::u8s>(index),
-        4 => of::<S, S::u32s>(index),
-        8 => of::<S, S::u64s>(index),
+        4 => of::<S, S::f32s>(index),
+        8 => of::<S, S::f64s>(index),
         _ => panic!("no scalar has {width} bytes"),
     }
 }
@@ -173,11 +174,7 @@ fn gather_map<S: Simd, V: Vector<S>, I: Vector<S, Element: Into<u64>>>(
         if last.is_some_and(|last| greatest.simd_le(last).all_true()) {
             for at in vectors::<S, V>() {
                 // SAFETY: no index of the block is past the last.
-                let values = V::from_fn(
-                    simd,
-                    #[inline(always)]
-                    |lane| unsafe { *source.get_unchecked(indices[at + lane].into() as usize) },
-                );
+                let values = unsafe { read_unchecked(simd, source, &indices[at..at + V::LEN]) };
                 f(block, at, values).store(out, at);
             }
         } else {
@@ -189,6 +186,30 @@ fn gather_map<S: Simd, V: Vector<S>, I: Vector<S, Element: Into<u64>>>(
         }
     }
     failure
+}
+
+/// `source` at a vector's worth of `indices`. The reads are volatile, or LLVM would make gathers of them.
+///
+/// # Safety
+/// They must all be in range.
+#[inline(always)]
+unsafe fn read_unchecked<S: Simd, V: Vector<S>, I: Pod>(simd: S, source: &[V::Element], indices: &[I]) -> V {
+    #[derive(Clone, Copy)]
+    #[repr(C, packed)]
+    struct Word(u64);
+
+    let (mut values, per_word, bits) = ([V::Element::zeroed(); BLOCK], 8 / size_of::<I>(), 8 * size_of::<I>());
+    for (indices, values) in indices.chunks_exact(per_word).zip(values[..V::LEN].chunks_exact_mut(per_word)) {
+        // SAFETY: the indices fill a word.
+        let Word(word) = unsafe { indices.as_ptr().cast::<Word>().read_volatile() };
+        for (part, value) in values.iter_mut().enumerate() {
+            // SAFETY: the caller's promise.
+            *value = unsafe {
+                source.as_ptr().add((word >> (part * bits) & u64::MAX >> (64 - bits)) as usize).read_volatile()
+            };
+        }
+    }
+    V::load(simd, &values, 0)
 }
 
 /// Reads `source` at `indices`, or zero where they are out of range, and gives a bit for each of those.

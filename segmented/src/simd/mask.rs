@@ -61,25 +61,42 @@ impl Mask {
 
     /// The numbers of the lanes that are kept, in order.
     pub fn kept(&self) -> impl Iterator<Item = usize> {
-        self.lanes_unlike(0)
+        (0..self.len).filter(|lane| self.words[lane / BLOCK] >> (lane % BLOCK) & 1 == 1)
     }
 
-    /// The numbers of the other lanes, in order.
-    pub fn dropped(&self) -> impl Iterator<Item = usize> {
-        self.lanes_unlike(u64::MAX)
-    }
-
-    #[inline]
-    fn lanes_unlike(&self, flip: u64) -> impl Iterator<Item = usize> {
-        let lanes = move |(block, &word): (usize, &u64)| {
-            let rests = std::iter::successors(Some(word ^ flip), |rest| Some(rest & rest.wrapping_sub(1)));
-            rests.take_while(|&rest| rest != 0).map(move |rest| block * BLOCK + rest.trailing_zeros() as usize)
-        };
-        self.words().iter().enumerate().flat_map(lanes).take_while(|&lane| lane < self.len)
+    /// The other lanes.
+    pub fn inverse(&self) -> Self {
+        let mut words = self.words.map(|word| !word);
+        words[self.len.div_ceil(BLOCK)..].fill(0);
+        words.get_mut(self.len / BLOCK).into_iter().for_each(|last| *last &= !(u64::MAX << (self.len % BLOCK)));
+        Self { words, len: self.len, count: self.len - self.count }
     }
 }
 
 impl Isa {
+    /// Writes for each word the number of bits that are set in those before it.
+    pub fn count_bits(self, words: &[u64], before: &mut [usize]) {
+        with_target!(self, S => vectorized!(S, _ => {
+            let mut total = 0;
+            for (before, word) in before.iter_mut().zip(words) {
+                *before = total;
+                total += word.count_ones() as usize;
+            }
+        }))
+    }
+
+    /// Replaces each position by the number of bits that are set before it, given the counts of
+    /// [`count_bits`](Self::count_bits). The last word must be zero, and stands for all after it.
+    pub fn rank_bits(self, words: &[u64], before: &[usize], positions: &mut [usize]) {
+        with_target!(self, S => vectorized!(S, _ => {
+            let last = words.len().min(before.len()).checked_sub(1).expect("there is a last word");
+            for position in positions {
+                let word = (*position / BLOCK).min(last);
+                *position = before[word] + (words[word] & !(u64::MAX << (*position % BLOCK))).count_ones() as usize;
+            }
+        }))
+    }
+
     /// Moves the kept lanes, of `width` bytes, to the front of `out`, which has room for the whole tile.
     pub fn compress(self, width: usize) -> fn(&Mask, x: &[u8], out: &mut [u8]) {
         with_target!(self, S => match width {

@@ -6,7 +6,7 @@ use super::isa::Target;
 use super::monoid::{self, Extreme, Monoid};
 use super::tile::Schedule;
 use super::vector::{Vector, lanes, lanes_mut};
-use super::{ExpandWithFn, Isa, MAX_TILE, RowTile, RowsFn, by_row};
+use super::{ExpandWithFn, Isa, RowTile, RowsFn, by_row, padded};
 use crate::{BinaryOp, Reduction, ScalarType};
 use fearless_simd::{Simd, SimdFloat};
 
@@ -217,15 +217,13 @@ fn expand_with<S: Target, V: Vector<S> + SimdFloat<S>>(op: BinaryOp) -> Option<E
 
 /// Bytes have no instances of their own, and go through those for 32-bit words.
 #[inline(never)]
-fn widened(n: usize, x: &[u8]) -> [u32; MAX_TILE] {
-    let mut words = [0; MAX_TILE];
-    words[..n].iter_mut().zip(lanes::<u8>(x, n)).for_each(|(word, &byte)| *word = byte.into());
-    words
+fn widened(n: usize, x: &[u8]) -> Vec<u32> {
+    lanes::<u8>(x, n).iter().map(|&byte| byte.into()).collect()
 }
 
 /// Runs `f` on words, and writes the `kept` bits of its `n` results as bytes.
 fn on_words(x: &[u32], (n, out): (usize, &mut [u8]), kept: u8, f: impl FnOnce(&[u8], &mut [u8])) {
-    let mut results = [0; MAX_TILE];
+    let mut results = vec![0; padded(n)];
     f(bytemuck::cast_slice(x), bytemuck::cast_slice_mut(&mut results));
     narrow(&results[..n], kept, lanes_mut(out, n));
 }

@@ -102,7 +102,7 @@ impl<'a> Descriptor<'a> {
             Self::Ragged(segments) if let Offsets::U64(offsets) = segments.offsets() => {
                 ragged(offsets, rows, is_length)
             }
-            Self::Subset(ranks) if !is_length => rows.iter_mut().for_each(|row| *row = ranks.start(*row)),
+            Self::Subset(ranks) if !is_length => ranks.look_up(rows),
             _ => rows.iter_mut().for_each(|row| *row = if is_length { self.length(*row) } else { self.start(*row) }),
         }
     }

@@ -1,15 +1,16 @@
 //! Builds descriptors: from stored lengths, from stored `bool`s, and from other descriptors.
 
 use super::{Descriptor, Host};
-use crate::kernel::Target;
-use flatwork_segmented::simd::{BLOCK, MAX_TILE, Mask, padded};
+use crate::{kernel::Target, workers::Parts};
+use flatwork_segmented::simd::{BLOCK, Isa, MAX_TILE, Mask, padded};
 use flatwork_segmented::{Buffer, Offsets, Result, ScalarType, Segments};
 use std::sync::Arc;
 
 /// The descriptor of a subset: a bit per row, and for each word of those the number of bits that are set before it.
 pub(crate) struct Ranks {
+    isa: Isa,
+    /// They end with a word of zeros.
     pub words: Buffer<'static>,
-    /// One more than there are words.
     pub before: Buffer<'static>,
 }
 
@@ -17,17 +18,27 @@ impl Ranks {
     /// The number of rows before `row` that have an element.
     #[inline]
     pub fn start(&self, row: usize) -> usize {
-        let (words, before) = (self.words.as_slice::<u64>(), self.before.as_slice::<usize>());
-        match words.get(row / BLOCK) {
-            Some(word) => before[row / BLOCK] + (word & !(u64::MAX << (row % BLOCK))).count_ones() as usize,
-            None => before[words.len()],
-        }
+        let mut rows = [row];
+        self.look_up(&mut rows);
+        rows[0]
+    }
+
+    /// Replaces each row number by its [start](Self::start).
+    pub fn look_up(&self, rows: &mut [usize]) {
+        self.isa.rank_bits(self.words.as_slice(), self.before.as_slice(), rows);
     }
 }
 
+/// About how many scalars could be copied in the time that a descriptor takes for a row.
+const ROW_COST: usize = 16;
+
 impl<'a> Host<'a> {
+    fn row_parts(&self, rows: usize) -> Parts {
+        Parts { len: rows, ..self.cpu.parts(rows.saturating_mul(ROW_COST)) }
+    }
+
     pub(super) fn describe(&mut self, lengths: &[usize]) -> Result<Descriptor<'a>> {
-        let parts = self.cpu.parts(lengths.len());
+        let parts = self.row_parts(lengths.len());
         let sum = |part| lengths[parts.range(part)].iter().map(|&length| length as u128).sum::<u128>();
         let (mut starts, mut total) = (self.cpu.workers.map(parts.count, sum), 0);
         for start in &mut starts {
@@ -52,8 +63,20 @@ impl<'a> Host<'a> {
         }
         self.ragged(rows, total, |_| {
             |first, ends: &mut [usize]| {
-                ends.iter_mut().zip(first + 1..).for_each(|(end, row)| *end = row);
-                outer.look_up(ends, false);
+                match outer {
+                    Descriptor::Ragged(outer)
+                        if let Offsets::U32(offsets) = outer.offsets()
+                            && rows < offsets.len() =>
+                    {
+                        ends.iter_mut()
+                            .zip(&offsets[first + 1..])
+                            .for_each(|(end, offset)| *end = (offset - offsets[0]) as usize);
+                    }
+                    _ => {
+                        ends.iter_mut().zip(first + 1..).for_each(|(end, row)| *end = row);
+                        outer.look_up(ends, false);
+                    }
+                }
                 inner.look_up(ends, false);
             }
         })
@@ -87,7 +110,7 @@ impl<'a> Host<'a> {
     ) -> Result<Descriptor<'a>> {
         const BATCH: usize = 256;
         let ty = if u32::try_from(total).is_ok() { ScalarType::U32 } else { ScalarType::U64 };
-        let (mut offsets, parts) = (self.memory.allocate(ty, rows.saturating_add(1))?, self.cpu.parts(rows));
+        let (mut offsets, parts) = (self.memory.allocate(ty, rows.saturating_add(1))?, self.row_parts(rows));
         let target = Target::of_buffer(&mut offsets);
         // SAFETY: no task has started.
         unsafe { target.lanes(0, 1) }.fill(0);
@@ -113,8 +136,10 @@ impl<'a> Host<'a> {
     pub(super) fn rank(&mut self, keeps: &[u8]) -> Result<Descriptor<'a>> {
         let count = keeps.len().div_ceil(BLOCK);
         let (mut words, mut before) =
-            (self.memory.allocate(ScalarType::U64, count)?, self.memory.allocate(ScalarType::U64, count + 1)?);
-        let (target, parts) = (Target::of_buffer(&mut words), self.cpu.parts(count));
+            (self.memory.allocate(ScalarType::U64, count + 1)?, self.memory.allocate(ScalarType::U64, count + 1)?);
+        let (target, parts) = (Target::of_buffer(&mut words), self.row_parts(count));
+        // SAFETY: no task has started.
+        unsafe { target.lanes(count, 1) }.fill(0);
         self.cpu.workers.map(parts.count, |part| {
             let range = parts.range(part);
             let bools = &keeps[range.start * BLOCK..keeps.len().min(range.end * BLOCK)];
@@ -130,13 +155,9 @@ impl<'a> Host<'a> {
                 unsafe { target.lanes(first, mask.words().len()) }.copy_from_slice(bytemuck::cast_slice(mask.words()));
             }
         });
-        let (target, mut total) = (Target::of_buffer(&mut before), 0);
+        let (isa, target) = (self.cpu.isa, Target::of_buffer(&mut before));
         // SAFETY: no other thread has it.
-        let counts: &mut [usize] = bytemuck::cast_slice_mut(unsafe { target.lanes(0, count + 1) });
-        for (out, word) in counts.iter_mut().zip(words.as_slice::<u64>().iter().chain(&[0])) {
-            *out = total;
-            total += word.count_ones() as usize;
-        }
-        Ok(Descriptor::Subset(Arc::new(Ranks { words, before })))
+        isa.count_bits(words.as_slice(), bytemuck::cast_slice_mut(unsafe { target.lanes(0, count + 1) }));
+        Ok(Descriptor::Subset(Arc::new(Ranks { isa, words, before })))
     }
 }

@@ -36,6 +36,10 @@ pub(super) struct Nest {
     pub exports: Vec<(Reg, Reg)>,
     pub stages: Vec<Stage>,
     pub effort: Effort,
+    /// If it takes exponentials, a buffer that it loads and a target that it stores, to be fetched meanwhile.
+    pub streams: Option<(ValueId, usize)>,
+    /// Whether nothing in it depends on where rows begin, so that they can all run as one.
+    pub ignores_rows: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -12,7 +12,7 @@ use std::ops::Range;
 const GUESSED_LENGTH: usize = 4;
 
 /// The work that a row takes to find and to finish, whatever its length.
-pub(super) const ROW_EFFORT: usize = 8;
+pub(super) const ROW_EFFORT: usize = 16;
 
 /// A job of fewer tasks than this is over before a sleeping thread could join it.
 const WORTH_WAKING: usize = 8;

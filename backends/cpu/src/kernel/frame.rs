@@ -235,6 +235,11 @@ impl<'a> Target<'a> {
         Self::new(unsafe { buffer.bytes_mut() }.expect("nothing shares a new buffer"), width)
     }
 
+    /// Where a lane is, or would be.
+    pub fn address(&self, lane: usize) -> *const u8 {
+        self.start.wrapping_add(lane.wrapping_mul(self.width))
+    }
+
     /// The bytes of `count` lanes, from the lane `first`.
     ///
     /// # Safety

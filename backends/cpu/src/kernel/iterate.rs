@@ -37,20 +37,20 @@ impl Launch<'_> {
             body.results.iter().for_each(|&result| round.make_dense(isa, result, active));
             let staying = Mask::from_bools(isa, active, round.bytes(body.results[0]));
             has_moved = staying.count() < active;
-            for ((&result, &operand), &out) in body.results.iter().zip(&body.operands).zip(&iteration.outs).skip(1) {
-                let width = round.width(result);
-                if has_moved {
-                    frame.write(out, |_, out| {
-                        scatter(width, round.bytes(result), staying.dropped().map(|lane| (lane, owners[lane])), out)
-                    });
-                    round.write(operand, |round, out| isa.compress(width)(&staying, round.bytes(result), out));
-                } else {
-                    round.copy(result, operand, active);
-                }
-            }
+            let columns = body.results.iter().zip(&body.operands).zip(&iteration.outs).skip(1);
             if has_moved {
+                let leaving = staying.inverse();
+                compress(&leaving, &LANE_NUMBERS, &mut spare);
+                let moves = spare[..leaving.count()].iter().map(|&lane| (lane as usize, owners[lane as usize]));
+                for ((&result, &operand), &out) in columns {
+                    let width = round.width(result);
+                    frame.write(out, |_, out| scatter(width, round.bytes(result), moves.clone(), out));
+                    round.write(operand, |round, out| isa.compress(width)(&staying, round.bytes(result), out));
+                }
                 compress(&staying, &owners, &mut spare);
                 std::mem::swap(&mut owners, &mut spare);
+            } else {
+                columns.for_each(|((&result, &operand), _)| round.copy(result, operand, active));
             }
             (visited, active) = (visited + active, staying.count());
         }

@@ -14,6 +14,7 @@ mod fold;
 mod frame;
 mod fusion;
 mod iterate;
+mod long_row;
 mod lower;
 mod nest;
 mod operator;

@@ -3,17 +3,15 @@
 //! A step stops at its first failing lane, but a later step may fail at an earlier one. So after a failure the lanes
 //! before it run again, until they pass. That makes the error the lowest element's, whatever the tiles were.
 
-use super::code::{Folding, Instruction, Nest, Stage, Step};
+use super::code::{Nest, Step};
 use super::cuts::{Boundaries, ROW_EFFORT};
 use super::fold::Partial;
 use super::frame::with_row_tile;
-use super::{Failure, Frame, Launch, Scalars, Span, Target, Tile};
-use flatwork_segmented::simd::{Lanes, RowTile};
-use flatwork_segmented::{Error, Result};
-use smallvec::{SmallVec, smallvec};
+use super::{Failure, Frame, Launch, Span, Target, Tile};
+use flatwork_segmented::Result;
+use flatwork_segmented::simd::{Lanes, RowTile, prefetch_during_exp};
+use smallvec::SmallVec;
 use std::ops::Range;
-
-type Partials = SmallVec<[Partial; 2]>;
 
 /// A thread's place in a nest.
 struct Cursor<'n, 'a> {
@@ -41,6 +39,19 @@ impl<'a> Launch<'a> {
         let mut offsets = Vec::new();
         let boundaries =
             self.boundaries(nest.extent, parent, tile, &mut offsets).map_err(|error| Failure { lane: 0, error })?;
+        // An error is left to the rows below, which can tell whose it is.
+        let as_one = || {
+            self.long_row(
+                nest,
+                &nest.stages[0],
+                &Frame::new(&nest.rows),
+                boundaries.start(0),
+                boundaries.len(0..tile.len),
+            )
+        };
+        if nest.ignores_rows && as_one().is_ok() {
+            return Ok(());
+        }
         let work = |rows: usize| {
             (rows * ROW_EFFORT).saturating_add(self.work(&nest.effort, boundaries.start(0), boundaries.len(0..rows)))
         };
@@ -129,6 +140,14 @@ impl<'a> Launch<'a> {
             span: Span::Rows(cursor.tile),
             room: cursor.boundaries.len(range),
         };
+        if let Some((buffer, target)) = cursor.nest.streams {
+            let input = self.data[buffer].buffer();
+            let next = input
+                .bytes()
+                .as_ptr()
+                .wrapping_add(tile.position.wrapping_add(tile.len).wrapping_mul(input.ty().width()));
+            prefetch_during_exp([next, self.targets[target].address(tile.position)]);
+        }
         self.stages(cursor.nest, &mut cursor.rows, &mut cursor.elements, cursor.tile.rows(), tile)
     }
 
@@ -188,101 +207,6 @@ impl<'a> Launch<'a> {
         let tile = Tile::unplaced(count, Span::Piece(0));
         steps.iter().try_for_each(|step| self.lane_step(&step.instruction, rows, None, tile))
     }
-
-    /// Runs one stage on the `len` elements of the row in the first lane of `row`, and gives its reductions.
-    pub(super) fn long_row(
-        &self,
-        nest: &'a Nest,
-        stage: &'a Stage,
-        row: &Frame,
-        position: usize,
-        len: usize,
-    ) -> Result<SmallVec<[Scalars; 2]>> {
-        let cuts = self.cuts(len, |elements| self.work(&nest.effort, position, elements));
-        let workers = cuts.workers(&self.cpu.workers);
-        let run = |steps, reductions, carries: &mut Partials, task| {
-            self.pieces(nest, (steps, reductions), row, position, cuts.range(task), carries)
-        };
-
-        // A task can scan only once it knows the total of those before it, which takes a pass of its own.
-        let scans = || stage.steps.iter().enumerate().filter_map(|(index, step)| Some((index, step.scan()?)));
-        let mut carries =
-            if cuts.count > 1 { vec![Partials::new(); scans().next().map_or(0, |_| cuts.count)] } else { Vec::new() };
-        let carries_of = |carries: &[Partials], task: usize| carries.get(task).cloned().unwrap_or_default();
-        for (index, scan) in scans().filter(|_| cuts.count > 1) {
-            let totals = workers.try_map(cuts.count - 1, |task| {
-                let mut carries = carries_of(&carries, task);
-                carries.push(Partial::new());
-                run(&stage.steps[..=index], &[], &mut carries, task).map(|_| carries.pop().unwrap_or_default())
-            })?;
-            let mut before = Partial::new();
-            carries[0].push(before.clone());
-            for (carries, total) in carries[1..].iter_mut().zip(totals) {
-                self.absorb(scan, &mut before, total, row)?;
-                carries.push(before.clone());
-            }
-        }
-
-        let partials = workers.try_map(cuts.count, |task| {
-            let mut carries = carries_of(&carries, task);
-            carries.resize(scans().count(), Partial::new());
-            run(&stage.steps, &stage.reductions, &mut carries, task)
-        })?;
-        let mut totals: Partials = smallvec![Partial::new(); stage.reductions.len()];
-        for partials in partials {
-            for ((reduction, total), partial) in stage.reductions.iter().zip(&mut totals).zip(partials) {
-                self.absorb(reduction, total, partial, row)?;
-            }
-        }
-        Ok(stage
-            .reductions
-            .iter()
-            .zip(totals)
-            .map(|(reduction, total)| reduction.finish(&nest.elements, total))
-            .collect())
-    }
-
-    /// Runs the elements of a row whose indices are in `range`, and gives their part of each reduction.
-    fn pieces(
-        &self,
-        nest: &'a Nest,
-        (steps, reductions): (&'a [Step], &'a [Folding]),
-        row: &Frame,
-        position: usize,
-        range: Range<usize>,
-        carries: &mut Partials,
-    ) -> Result<Partials> {
-        let (mut elements, mut partials) = (Frame::new(&nest.elements), smallvec![Partial::new(); reductions.len()]);
-        let max_len = nest.tile.min(self.cpu.max_tile);
-        for index in range.clone().step_by(max_len) {
-            let tile = |len| Tile {
-                len,
-                position: position.wrapping_add(index),
-                span: Span::Piece(index),
-                room: range.end - index,
-            };
-            let mut attempt = |len, carries: &mut Partials| {
-                let (mut carries, mut unused) = (carries.iter_mut(), Partial::new());
-                steps.iter().try_for_each(|step| {
-                    let carry = step.scan().and_then(|_| carries.next()).unwrap_or(&mut unused);
-                    self.step(&step.instruction, &mut elements, row, tile(len), carry)
-                })
-            };
-            let (len, before) = (max_len.min(range.end - index), carries.clone());
-            if let Err(mut failure) = attempt(len, carries) {
-                while let Some(Err(earlier)) = (failure.lane > 0).then(|| attempt(failure.lane, &mut before.clone())) {
-                    failure = earlier;
-                }
-                return Err::<Partials, Error>(failure.error.inside(index + failure.lane));
-            }
-            for (reduction, total) in reductions.iter().zip(&mut partials) {
-                let partial = self.reduce_piece(reduction, &mut elements, row, index, len)?;
-                self.absorb(reduction, total, partial, row)?;
-            }
-        }
-        self.count(range.len());
-        Ok(partials)
-    }
 }
 
 /// Shows `rows` the parent's registers that they use, from the lane `first` on.
@@ -291,11 +215,5 @@ fn import<'n>(nest: &Nest, parent: &'n Frame, rows: &mut Frame<'n>, first: usize
         let Lanes { bytes, uniform } = parent.lanes(from);
         let skipped = if uniform { 0 } else { first * parent.width(from) };
         rows.borrow(to, Lanes { bytes: &bytes[skipped..], uniform });
-    }
-}
-
-impl Step {
-    fn scan(&self) -> Option<&Folding> {
-        if let Instruction::Scan(scan) = &self.instruction { Some(scan) } else { None }
     }
 }

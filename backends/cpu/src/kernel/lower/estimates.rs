@@ -1,8 +1,8 @@
-//! Rough figures for a nest: how long its tiles should be, and what an element costs.
+//! Rough figures for a nest: how long its tiles should be, what to prefetch, and what an element costs.
 
 use crate::kernel::code::{Combiner, Destination, Effort, Folding, Instruction, Outer, Reg, Registers, Stage, Step};
 use crate::kernel::cuts::ROW_EFFORT;
-use flatwork_lifting::flat::{Op, Program};
+use flatwork_lifting::flat::{Op, Program, ValueId};
 use flatwork_segmented::simd::MAX_TILE;
 use flatwork_segmented::{BinaryOp, UnaryOp};
 
@@ -47,6 +47,20 @@ fn for_each_unwritten(instruction: &Instruction, f: &mut dyn FnMut(Reg)) {
     }
 }
 
+pub(super) fn streams(flat: &Program, stages: &[Stage]) -> Option<(ValueId, usize)> {
+    let (mut has_exp, mut loaded, mut stored) = (false, None, None);
+    for step in stages.iter().flat_map(|stage| &stage.steps) {
+        match step.instruction {
+            Instruction::Map { value, .. } => has_exp |= flat[value].op == Op::Unary(UnaryOp::Exp),
+            Instruction::Load { buffer, .. } => loaded = Some(buffer),
+            Instruction::Store { target, .. } => stored = Some(target),
+            Instruction::Fused(ref fusion) if let Destination::Target(target) = fusion.out => stored = Some(target),
+            _ => {}
+        }
+    }
+    loaded.zip(stored).filter(|_| has_exp)
+}
+
 pub(super) fn effort(flat: &Program, stages: &[Stage]) -> Effort {
     let steps = || stages.iter().flat_map(|stage| &stage.steps).filter(|step| !step.is_repeat);
     let reductions = stages.iter().flat_map(|stage| &stage.reductions);
@@ -84,8 +98,8 @@ fn of_instruction(flat: &Program, instruction: &Instruction) -> usize {
 
 fn of_fold(flat: &Program, folding: &Folding) -> usize {
     match &folding.combiner {
-        Combiner::Builtin { op, .. } if op.finds_position() => 8,
-        Combiner::Builtin { .. } => 4,
+        Combiner::Builtin { op, .. } if op.finds_position() => 12,
+        Combiner::Builtin { .. } => 6,
         Combiner::Custom(operator, work) => 8 * GATHER_EFFORT * work.len() + of_steps(flat, &operator.steps),
     }
 }

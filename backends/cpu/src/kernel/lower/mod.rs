@@ -311,7 +311,20 @@ impl Lowering<'_> {
         }
         rows.lifetimes.advance(exports.iter().map(|&(from, _)| from));
         let (tile, effort) = (estimates::tile_size(&elements, &stages), estimates::effort(self.flat, &stages));
-        Nest { extent, tile, rows: rows.lifetimes.allocate(), elements, imports: rows.imports, exports, stages, effort }
+        let ignores_rows = rows.imports.is_empty() && matches!(&stages[..], [stage] if stage.ignores_rows());
+        let streams = estimates::streams(self.flat, &stages);
+        Nest {
+            extent,
+            tile,
+            streams,
+            ignores_rows,
+            rows: rows.lifetimes.allocate(),
+            elements,
+            imports: rows.imports,
+            exports,
+            stages,
+            effort,
+        }
     }
 
     fn inner_nest(&mut self, planned: &plan::Nest, level: usize) {
@@ -358,6 +371,15 @@ impl Lowering<'_> {
         stage.then.iter().for_each(|&id| self.compute(rows, id));
         let [steps, then] = [elements, rows].map(|level| std::mem::take(&mut self.levels[level].steps));
         Stage { steps, reductions: foldings, then }
+    }
+}
+
+impl Stage {
+    fn ignores_rows(&self) -> bool {
+        let sees_rows = |step: &Step| {
+            matches!(step.instruction, Instruction::Index { .. } | Instruction::ReadRun { .. } | Instruction::Scan(_))
+        };
+        self.reductions.is_empty() && self.then.is_empty() && !self.steps.iter().any(sees_rows)
     }
 }
 
