@@ -205,7 +205,7 @@ class Triangles(Workload):
     name, peers, is_numeric = "triangles", ("rayon", "GraphBLAS"), False
 
     def takes(self, case: Case) -> bool:
-        return case.is_graph and case.size != "3e7"  # a call would take minutes
+        return case.is_graph and case.size != "3e7"  # too slow to repeat
 
     def arrays(self, data: Input) -> dict[str, Array]:
         graph = data.undirected

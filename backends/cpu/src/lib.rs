@@ -26,7 +26,7 @@ pub struct Cpu {
     isa: Isa,
     budget: usize,
     max_tile: usize,
-    /// The least work, in rows + elements, that is worth a task of its own.
+    /// The least work that is worth a task of its own: elements, or in a kernel the lanes of a plain primitive.
     grain: usize,
     poisons: bool,
 }

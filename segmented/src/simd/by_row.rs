@@ -1,4 +1,4 @@
-//! The schedule with a vector loop for each row, which wins when rows are long or of equal length.
+//! The schedule with a vector loop for each row, which wins when rows are long or of like length.
 
 use super::isa::Target;
 use super::monoid::{Monoid, attains};
@@ -10,39 +10,43 @@ use fearless_simd::prelude::*;
 /// The most lanes in a vector of 32-bit scalars.
 const MAX_LEN: usize = 16;
 
-/// Combines the lanes `start..end` of `x` into one coded vector.
+/// The word whose lowest `n` bits are set.
+static LOW_BITS: [u64; BLOCK + 1] = {
+    let (mut words, mut n) = ([u64::MAX; _], 0);
+    while n < BLOCK {
+        words[n] = (1 << n) - 1;
+        n += 1;
+    }
+    words
+};
+
+/// Combines the lanes `start..end` of `x` into one coded vector, `WINDOW` lanes at a time.
+///
+/// The last window is masked, so all rows that fit one take the same path, whatever their lengths.
 #[inline(always)]
-fn accumulate<S: Simd, V: Vector<S>>(
+fn accumulate<S: Simd, V: Vector<S>, const WINDOW: usize>(
     simd: S,
     monoid: impl Monoid<S, V>,
     x: &[V::Element],
-    start: usize,
+    mut start: usize,
     end: usize,
 ) -> V {
-    let (mut total, mut rest) = (monoid.identity(simd), &x[start..end]);
-    macro_rules! next {
-        ($vector:literal) => {
-            monoid.encode(V::load(simd, rest, $vector * V::LEN))
-        };
+    let mut total = monoid.identity(simd);
+    while end - start > WINDOW {
+        let window = &x[start..start + WINDOW];
+        prefetch_ahead(window);
+        let mut part = monoid.encode(V::load(simd, window, 0));
+        for vector in 1..WINDOW / V::LEN {
+            part = monoid.combine(part, monoid.encode(V::load(simd, window, vector * V::LEN)));
+        }
+        (total, start) = (monoid.combine(total, part), start + WINDOW);
     }
-    while rest.len() >= 4 * V::LEN {
-        prefetch_ahead(&rest[..4 * V::LEN]);
-        let four = monoid.combine(monoid.combine(next!(0), next!(1)), monoid.combine(next!(2), next!(3)));
-        (total, rest) = (monoid.combine(total, four), &rest[4 * V::LEN..]);
-    }
-    if rest.len() >= 2 * V::LEN {
-        prefetch_ahead(&rest[..2 * V::LEN]);
-        (total, rest) = (monoid.combine(total, monoid.combine(next!(0), next!(1))), &rest[2 * V::LEN..]);
-    }
-    if rest.len() >= V::LEN {
-        prefetch_ahead(&rest[..V::LEN]);
-        (total, rest) = (monoid.combine(total, next!(0)), &rest[V::LEN..]);
-    }
-    if !rest.is_empty() {
-        // The last vector is read from further back, so that it cannot pass the end of `x`.
-        let at = end.saturating_sub(V::LEN);
-        let live = V::mask(simd, ((1 << rest.len()) - 1) << (end - rest.len() - at));
-        total = live.select(monoid.combine(total, monoid.encode(V::load(simd, x, at))), total);
+    // It is moved back where it would pass the end of `x`.
+    let at = start.min(x.len() - WINDOW);
+    let (window, live) = (&x[at..at + WINDOW], LOW_BITS[end - start].wrapping_shl((start - at) as u32));
+    prefetch_ahead(window);
+    for lane in (0..WINDOW / V::LEN).map(|vector| vector * V::LEN) {
+        total = V::blend(&live, lane, monoid.combine(total, monoid.encode(V::load(simd, window, lane))), total);
     }
     total
 }
@@ -57,7 +61,7 @@ fn halve<S: Simd, V: Vector<S>>(monoid: impl Monoid<S, V>, a: V, b: V) -> V {
 #[inline(never)]
 pub(super) fn reduce_one<S: Target, V: Vector<S>>(monoid: impl Monoid<S, V>, n: usize, x: &[u8]) -> u64 {
     vectorized!(S, simd => {
-        let mut total = accumulate(simd, monoid, lanes(x, n), 0, n);
+        let mut total = accumulate::<S, V, BLOCK>(simd, monoid, lanes(x, n), 0, n);
         for _ in 0..V::LEN.ilog2() {
             total = halve(monoid, total, total);
         }
@@ -66,13 +70,19 @@ pub(super) fn reduce_one<S: Target, V: Vector<S>>(monoid: impl Monoid<S, V>, n: 
 }
 
 #[inline(never)]
-pub(super) fn reduce<S: Target, V: Vector<S>>(monoid: impl Monoid<S, V>, tile: &RowTile, x: &[u8], out: &mut [u8]) {
+pub(super) fn reduce<S: Target, V: Vector<S>, const WINDOW: usize>(
+    monoid: impl Monoid<S, V>,
+    tile: &RowTile,
+    x: &[u8],
+    out: &mut [u8],
+) {
     let (offsets, x, out) = (tile.offsets(), lanes(x, tile.elements()), lanes_mut(out, tile.rows()));
     vectorized!(S, simd => {
+        assert!(x.len() >= WINDOW);
         let mut totals = [monoid.identity(simd); MAX_LEN];
         for first in (0..tile.rows()).step_by(V::LEN) {
             for (total, row) in totals[..V::LEN].iter_mut().zip(offsets[first..].windows(2)) {
-                *total = accumulate(simd, monoid, x, row[0] as usize, row[1] as usize);
+                *total = accumulate::<S, V, WINDOW>(simd, monoid, x, row[0] as usize, row[1] as usize);
             }
             // Halving a vector of rows together takes one step a row, where each alone would take several.
             let mut halves = totals;

@@ -177,16 +177,18 @@ fn scanners<S: Target>(reduction: Reduction, ty: ScalarType) -> Scanners {
 }
 
 fn reduce<S: Target, V: Vector<S>>(monoid: impl Monoid<S, V>, tile: &RowTile, x: &[u8], out: &mut [u8]) {
-    match tile.schedule {
-        Schedule::Flat => flat::reduce(monoid, tile, x, out),
-        Schedule::ByRow => by_row::reduce(monoid, tile, x, out),
+    match tile.window {
+        None => flat::reduce(monoid, tile, x, out),
+        Some(16) => by_row::reduce::<S, V, 16>(monoid, tile, x, out),
+        Some(32) => by_row::reduce::<S, V, 32>(monoid, tile, x, out),
+        Some(_) => by_row::reduce::<S, V, 64>(monoid, tile, x, out),
     }
 }
 
 fn locate<S: Target, V: Vector<S>>(tile: &RowTile, x: &[u8], out: &mut [u8]) {
-    match tile.schedule {
-        Schedule::Flat => flat::locate::<S, V>(tile, x, out),
-        Schedule::ByRow => by_row::locate::<S, V>(tile, x, out),
+    match tile.window {
+        None => flat::locate::<S, V>(tile, x, out),
+        Some(_) => by_row::locate::<S, V>(tile, x, out),
     }
 }
 

@@ -14,7 +14,10 @@ use std::ops::Range;
 /// A run of whole rows, and the scratch space of the primitives that work on it. Make one and cut it again and again.
 pub struct RowTile {
     rows: usize,
+    /// For expanding.
     pub(super) schedule: Schedule,
+    /// The lanes of a row that a reduction takes at once, unless the flat schedule is cheaper.
+    pub(super) window: Option<usize>,
     /// From zero. The last is repeated, so that the rows that pad the last block are empty.
     offsets: Box<Aligned<[u32; MAX_TILE + BLOCK]>>,
     /// Made by the first primitive that needs them.
@@ -26,6 +29,9 @@ pub struct RowTile {
 
 /// Room for a value for each row that is not empty.
 pub(super) type Packed<T> = [T; 2 * MAX_TILE + BLOCK];
+
+/// What it costs when the processor mispredicts the end of a row, in units of what the flat schedule spends on a lane.
+const SURPRISE: usize = 72;
 
 #[repr(align(64))]
 struct Aligned<T>(T);
@@ -43,6 +49,7 @@ impl Default for RowTile {
         Self {
             rows: 0,
             schedule: Schedule::ByRow,
+            window: None,
             offsets: Box::new(Aligned([0; _])),
             flags: RefCell::new(Box::new(Flags::ONE_ROW)),
             flags_are_stale: Cell::new(true),
@@ -69,7 +76,7 @@ impl RowTile {
     pub fn cut_segments(&mut self, isa: Isa, segments: &Segments, rows: Range<usize>, max_elements: usize) -> usize {
         let (offsets, first) = (segments.offsets(), rows.start);
         self.cut(isa, offsets, rows, max_elements);
-        if self.schedule == Schedule::Flat
+        if (self.schedule == Schedule::Flat || self.window.is_none())
             && let Some((bits, start)) = segments.row_ends().and_then(|ends| ends.get(offsets, first, self.elements()))
         {
             with_target!(isa, S => self.flags.borrow_mut().describe::<S>(self, Ends::Cached { bits, start }));
@@ -137,15 +144,13 @@ impl RowTile {
             };
             let elements = local[self.rows];
             local[self.rows..][..BLOCK].fill(elements);
-            self.schedule = self.cheaper_schedule(simd);
+            (self.schedule, self.window) = (self.cheaper_schedule(simd), self.cheapest_window(simd));
         });
     }
 
     /// Compares rough costs, in units of what the flat schedule spends on one lane. A row costs about a vector.
     #[inline(always)]
     fn cheaper_schedule<S: Simd>(&self, simd: S) -> Schedule {
-        /// A row that is unlike the one before makes the processor mispredict the end of its loop.
-        const SURPRISE: usize = 72;
         let Some(spare) = self.elements().checked_sub(self.rows * S::u32s::LEN) else { return Schedule::Flat };
         let (offsets, mut before, mut surprises) = (self.padded_offsets(), S::u32s::splat(simd, 0), 0);
         for at in (0..self.rows).step_by(S::u32s::LEN) {
@@ -155,6 +160,28 @@ impl RowTile {
         }
         // The first row, and the padding after the last, would count whatever the lengths are.
         if surprises.saturating_sub(2) * SURPRISE <= spare { Schedule::ByRow } else { Schedule::Flat }
+    }
+
+    /// In the same units. A row that fits the window holds no surprise, but pays for all of it.
+    #[inline(always)]
+    fn cheapest_window<S: Simd>(&self, simd: S) -> Option<usize> {
+        const WINDOWS: [usize; 3] = [16, 32, 64];
+        let (per_row, flat) = (|window: usize| S::u32s::LEN / 2 + window / 6, self.elements() * 7 / 8 + self.rows);
+        if self.rows * per_row(WINDOWS[0]) >= flat {
+            return None;
+        }
+        let (offsets, mut longer) = (self.padded_offsets(), [0; WINDOWS.len()]);
+        for at in (0..self.rows).step_by(S::u32s::LEN) {
+            let lengths = S::u32s::load(simd, offsets, at + 1) - S::u32s::load(simd, offsets, at);
+            for (longer, window) in longer.iter_mut().zip(WINDOWS) {
+                *longer += lengths.simd_gt(window as u32).to_bitmask().count_ones() as usize;
+            }
+        }
+        let costs = WINDOWS
+            .into_iter()
+            .zip(longer)
+            .map(|(window, longer)| (self.rows * per_row(window) + longer * SURPRISE / 2, window));
+        costs.min().filter(|&(cost, _)| cost < flat).map(|(_, window)| window)
     }
 }
 

@@ -14,6 +14,9 @@ const GUESSED_LENGTH: usize = 4;
 /// The work that a row takes to find and to finish, whatever its length.
 pub(super) const ROW_EFFORT: usize = 16;
 
+/// The least work, in grains, that gains from a second core even if the two share no cache.
+const WORTH_SHARING: usize = 6;
+
 /// A job of fewer tasks than this is over before a sleeping thread could join it.
 const WORTH_WAKING: usize = 8;
 
@@ -176,7 +179,7 @@ impl<'a> Launch<'a> {
     /// More work gets both more tasks, to balance many cores, and larger ones, since each has a cost of its own.
     pub(super) fn cuts<W: Fn(usize) -> usize>(&self, len: usize, work: W) -> Cuts<W> {
         let total = work(len);
-        if total / 4 < self.cpu.grain || total / 2 < self.share {
+        if total / WORTH_SHARING < self.cpu.grain || total / 2 < self.share {
             return Cuts { count: 1, is_brief: true, len, total, work };
         }
         let wanted = 1 << ((2 * (total / 2 / self.cpu.grain).ilog2() + 1) / 3).min(14);

@@ -7,7 +7,8 @@
 use smallvec::SmallVec;
 use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -22,7 +23,7 @@ thread_local! {
 }
 
 #[derive(Default)]
-#[repr(align(64))]
+#[repr(C, align(64))]
 pub(super) struct Crew {
     /// Oldest first. A task may post a job of its own.
     jobs: Mutex<SmallVec<[Arc<Job>; 2]>>,
@@ -91,10 +92,9 @@ impl Crew {
         scope_lock::lock_scope(|scope| {
             let runs = runs.map(|run| Run { next: run.start.into(), end: run.end }).collect();
             let task = Box::new(scope.fn_(task));
-            let mut jobs = locked(&self.jobs);
-            let job = Arc::new(Job { number: self.posted.fetch_add(1, Relaxed), runs, task });
-            jobs.push(job.clone());
-            drop(jobs);
+            let job = Arc::new(Job { number: self.posted.load(Relaxed), runs, task });
+            locked(&self.jobs).push(job.clone());
+            self.posted.fetch_add(1, Release);
 
             job.work(0);
             locked(&self.jobs).retain(|other| !Arc::ptr_eq(other, &job));
@@ -129,13 +129,20 @@ impl Crew {
 
     /// Works on the open jobs from the number `oldest` on, if any has been posted since there were `seen`.
     fn help(&self, seat: usize, oldest: usize, seen: &mut usize) -> bool {
-        let posted = self.posted.load(Relaxed);
+        let posted = self.posted.load(Acquire);
         if std::mem::replace(seen, posted) == posted {
             return false;
         }
-        let open = || locked(&self.jobs).iter().rfind(|job| job.number >= oldest && job.is_open()).cloned();
-        std::iter::from_fn(open).for_each(|job| job.work(seat));
-        true
+        loop {
+            let jobs = locked(&self.jobs);
+            let mut open = jobs.iter().rev().filter(|job| job.number >= oldest && job.is_open());
+            let (newest, is_last) = (open.next().cloned(), open.next().is_none());
+            drop(jobs);
+            newest.inspect(|job| job.work(seat));
+            if is_last {
+                return true;
+            }
+        }
     }
 }
 
