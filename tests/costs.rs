@@ -261,3 +261,23 @@ fn a_scatter_is_in_place_inside_branches_and_inner_loops() {
     assert_eq!(most, 1);
     assert!(cost.elements < 400_000, "{cost:?}");
 }
+
+#[test]
+fn searches_among_all_pairs_store_no_pair() {
+    let program = compile(|xs: Arr<u32>| {
+        xs.map(|x| {
+            let others = xs.enumerate().filter(|(_, y)| y.ne(x));
+            let nearest = others.min_by_key(|(_, y)| y.max(x) - y.min(x)).unwrap().0;
+            let above = xs.map(|y| y ^ x).find(|bits| bits.eq(1)).unwrap() ^ x;
+            (nearest, above, others.max().1, others.reduce((0, 0), |(a, b), (c, d)| (a + c, b ^ d)).0)
+        })
+    });
+    let program = program.unwrap();
+    assert_growth(100, (2, 1), |n| {
+        let (found, cost) = program.measure(Vec::from_iter(0..n as u32)).unwrap();
+        let expected =
+            |i: usize| (i.abs_diff(1), i as u32 ^ 1, n as u32 - 1 - u32::from(i == n - 1), n * (n - 1) / 2 - i);
+        assert_eq!(found.to_vec(), Vec::from_iter((0..n).map(expected)));
+        cost
+    });
+}

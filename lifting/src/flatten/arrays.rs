@@ -124,6 +124,11 @@ impl Flattener<'_> {
             return element.clone();
         }
         let element = with_stack(|| match self.arrays.arrays[array].elements.clone() {
+            Elements::Window(Source::Computed(axis, value), start)
+                if let Some(element) = self.search(axis, &value, start, index) =>
+            {
+                element
+            }
             Elements::Window(source, start) => {
                 let position = self.graph.offset(start, index);
                 self.read(&source, position)
@@ -193,6 +198,37 @@ impl Flattener<'_> {
         });
         self.arrays.maps[id].window = Some(window);
         window
+    }
+
+    /// Reads one element of each row by a pass over the row, where storing the rows could take more than the inputs do.
+    fn search(&mut self, axis: AxisId, value: &Lifted, start: ValueId, index: ValueId) -> Option<Lifted> {
+        let above = self.graph[axis].axis;
+        let filter = self.filtered(self.graph[above].axis, axis, value);
+        let child = filter.map_or(axis, |(child, _)| child);
+        let parent = self.graph[child].axis;
+        let is_new = |leaf: &Lifted| matches!(*leaf, Lifted::Scalar(x) if !self.is_from_before_loop(x));
+        let is_worthwhile = !self.graph.is_described(axis)
+            && self.graph[child].op != flat::Op::Subset
+            && value.leaves().iter().all(is_new);
+        if !is_worthwhile
+            || !self.graph.is_within(parent, self.graph[index].axis)
+            || start != self.graph.first_position(parent, axis)
+        {
+            return None;
+        }
+        let graph = &mut self.graph;
+        let mut number = graph.index(child);
+        if filter.is_some() {
+            let (passes, one) = (graph.extent(axis), graph.literal(1u64));
+            let passed = graph.fold(flat::Fold::Inclusive, Reduction::Sum, child, passes);
+            number = graph.binary(BinaryOp::WrappingSub, passed, one);
+        }
+        let is_wanted = graph.binary(BinaryOp::Eq, number, index);
+        Some(value.map_leaves(&mut |leaf| {
+            let least = graph.literal(Reduction::Max.identity(graph[leaf.scalar()].ty()));
+            let candidate = graph.select(is_wanted, leaf.scalar(), least);
+            Lifted::Scalar(graph.reduce_to(parent, Reduction::Max, axis, candidate))
+        }))
     }
 
     fn read(&mut self, source: &Source, position: ValueId) -> Lifted {

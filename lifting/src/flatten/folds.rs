@@ -1,6 +1,7 @@
 //! Reductions and scans.
 
 use super::arrays::ArrayId;
+use super::lengths::Opening;
 use super::{Context, Flattener, FrameId, Lifted};
 use crate::Fault;
 use crate::flat::{AxisId, Fold, Graph, Kind, Op, ValueId};
@@ -9,14 +10,45 @@ use flatwork_segmented::{BinaryOp, Reduction, ScalarType, UnaryOp};
 
 impl Flattener<'_> {
     pub(super) fn reduce(&mut self, context: Context, op: Reduction, array: ArrayId) -> ValueId {
-        let (opening, x) =
-            if op.finds_position() { self.child_elements(context, array) } else { self.elements(context, array) };
+        if op.finds_position() {
+            return self.position_of(context, op, array);
+        }
+        let (opening, x) = self.elements(context, array);
         let reduce = |graph: &mut Graph, x| graph.reduce_to(context.axis, op, opening.axis, x);
         match op {
             Reduction::Sum if self.graph.is_tally(opening.axis, x.scalar()) => reduce(&mut self.graph, x.scalar()),
             Reduction::Sum | Reduction::Product => self.exact_total(op, x.scalar(), reduce),
             _ => reduce(&mut self.graph, x.scalar()),
         }
+    }
+
+    /// Among the elements of a filter, the position is the number that pass before the first extreme.
+    fn position_of(&mut self, context: Context, op: Reduction, array: ArrayId) -> ValueId {
+        let (opening, x) = self.elements(context, array);
+        let Some((axis, keep)) = self.filtered(opening.parent, opening.axis, &x) else {
+            let (opening, x) = self.child_elements(context, array);
+            return self.graph.fold(Fold::Reduce, op, opening.axis, x.scalar());
+        };
+        let (graph, x) = (&mut self.graph, x.scalar());
+        let extreme = if op == Reduction::ArgMin { Reduction::Min } else { Reduction::Max };
+        let best = graph.reduce_to(context.axis, extreme, opening.axis, x);
+        let (is_best, is_nan) = (graph.binary(BinaryOp::Eq, x, best), graph.binary(BinaryOp::Ne, x, x));
+        let (wins, index, nowhere) =
+            (graph.binary(BinaryOp::Or, is_best, is_nan), graph.index(axis), graph.literal(u64::MAX));
+        let candidate = graph.select(wins, index, nowhere);
+        let first = graph.reduce_to(context.axis, Reduction::Min, opening.axis, candidate);
+        let is_earlier = graph.binary(BinaryOp::Lt, index, first);
+        let counts = graph.binary(BinaryOp::And, keep, is_earlier);
+        let count = graph.cast(ScalarType::U64, counts);
+        graph.fold(Fold::Reduce, Reduction::Sum, axis, count)
+    }
+
+    /// If `axis` filters a child of `parent`, and `element` is scalars that the child has: that child, and what it keeps.
+    pub(super) fn filtered(&self, parent: AxisId, axis: AxisId, element: &Lifted) -> Option<(AxisId, ValueId)> {
+        let (graph, child) = (&self.graph, self.graph[axis].axis);
+        let is_above = |leaf: &Lifted| matches!(*leaf, Lifted::Scalar(x) if graph[x].axis != axis);
+        let filters = graph[axis].op == Op::Subset && child != parent && graph[child].axis == parent;
+        (filters && element.leaves().iter().all(is_above)).then(|| (child, graph[axis].args[0]))
     }
 
     /// `total(x)`, where `total` wraps, checked so that it fails only if the true result does not fit.
@@ -81,24 +113,48 @@ impl Flattener<'_> {
         fold: Fold,
         array: ArrayId,
         identity: Option<&Lifted>,
+        operator: (RegionId, FrameId),
+    ) -> Lifted {
+        let (Fold::Reduce, Some(identity)) = (fold, identity) else {
+            let (opening, element) = self.child_elements(context, array);
+            let mut scanned = self.fold_axis(context.on(opening.axis), fold, &element, operator);
+            if let Some(identity) = identity {
+                let has_terms = self.graph.is_positive(opening.index);
+                scanned = self.select(has_terms, &scanned, identity);
+            }
+            return Lifted::Array(self.gather_up(opening, scanned, self.len(array)));
+        };
+        // Over a `concat`, each level reduces to the one above. The operator then meets identities, and so may run
+        // though there is no element at all.
+        let (Opening { mut axis, extent, .. }, mut element) = self.elements(context, array);
+        let may_fail_idly = self.graph[axis].axis != context.axis && self.scopes.bodies[operator.0].can_fail;
+        let guard = may_fail_idly.then(|| self.graph.is_positive(extent));
+        while axis != context.axis {
+            if self.graph[axis].op != Op::Subset || element.scalars().iter().any(|&x| self.graph[x].axis == axis) {
+                element = self.fold_axis(Context { axis, guard, ..context }, fold, &element, operator);
+            }
+            let has_terms = self.and_not_empty(guard, axis);
+            (element, axis) = (self.select(has_terms, &element, identity), self.graph[axis].axis);
+        }
+        element
+    }
+
+    /// Folds `element` over the context's axis.
+    fn fold_axis(
+        &mut self,
+        context: Context,
+        fold: Fold,
+        element: &Lifted,
         (operator, frame): (RegionId, FrameId),
     ) -> Lifted {
-        let (opening, element) = self.child_elements(context, array);
-        let inputs = element.scalars();
-        let pairs = self.graph.add_on(context.axis, Op::Pairs, &[opening.axis], Kind::Axis);
+        let (inputs, parent) = (element.scalars(), self.graph[context.axis].axis);
+        let pairs = self.graph.add_on(parent, Op::Pairs, &[context.axis], Kind::Axis);
         let operands = self.operands(pairs, &[&inputs[..], &inputs].concat());
         let sides = &mut operands.iter().copied();
         let sides = [element.with_scalars(sides), element.with_scalars(sides)];
-        let combined = self.run(operator, frame, context.on(pairs), &sides);
-        let results = combined.scalars();
-
-        let folded = self.fold_columns(fold, [opening.axis, pairs], &inputs, &operands, &results);
-        let mut folded = element.with_scalars(&mut folded.into_iter());
-        if let Some(identity) = identity {
-            let has_terms = self.graph.is_positive(if fold == Fold::Reduce { opening.extent } else { opening.index });
-            folded = self.select(has_terms, &folded, identity);
-        }
-        if fold == Fold::Reduce { folded } else { Lifted::Array(self.gather_up(opening, folded, self.len(array))) }
+        let results = self.run(operator, frame, Context { axis: pairs, ..context }, &sides).scalars();
+        let folded = self.fold_columns(fold, [context.axis, pairs], &inputs, &operands, &results);
+        element.with_scalars(&mut folded.into_iter())
     }
 
     /// The operands of an inline axis: one of the type of each of `like`.

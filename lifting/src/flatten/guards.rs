@@ -53,7 +53,7 @@ impl Flattener<'_> {
         guard
     }
 
-    fn and_not_empty(&mut self, guard: Option<ValueId>, axis: AxisId) -> ValueId {
+    pub(super) fn and_not_empty(&mut self, guard: Option<ValueId>, axis: AxisId) -> ValueId {
         let extent = self.graph.extent(axis);
         let not_empty = self.graph.is_positive(extent);
         self.and(guard, not_empty)
