@@ -68,7 +68,7 @@ class Input:
         return self.offsets, self._stream(3).integers(self.rows, size=self.elements, dtype=np.uint32)
 
     @cached_property
-    def undirected(self) -> Any:
+    def undirected(self) -> scipy.sparse.csr_array:
         """The graph as a symmetric matrix of `bool`, with sorted rows and nothing on its diagonal."""
         offsets, sources = self.arriving
         parts = np.ones(len(sources), bool), sources.astype(np.int64), offsets.astype(np.int64)

@@ -29,14 +29,16 @@ def sort(variant: Variant, offsets: Array, values: Array) -> Job:
 
 
 def _per_row(results: pl.Series) -> Array:
-    return results.cast(pl.Float64).fill_null(-1).to_numpy()
+    return np.asarray(results.cast(pl.Float64).fill_null(-1))
 
 
 def _elements(rows: pl.Series) -> Array:
     return np.asarray(rows.to_arrow().flatten())
 
 
-def _job(expression: pl.Expr, numbers: Callable[[pl.Series], Array], variant: Variant, offsets: Array, values: Array) -> Job:
+def _job(
+    expression: pl.Expr, numbers: Callable[[pl.Series], Array], variant: Variant, offsets: Array, values: Array
+) -> Job:
     frame = pl.DataFrame({"rows": pl.Series(pa.LargeListArray.from_arrays(offsets.astype(np.int64), values))})
     query = frame.lazy().select(expression)
     return PythonJob(

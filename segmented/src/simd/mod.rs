@@ -4,7 +4,7 @@
 //! [`RowTile`], or a piece of one long row. Each is written once, generic over type, operator and instruction set, and
 //! an [`Isa`] hands out the instances as plain function pointers over bytes.
 //!
-//! Primitives on rows have two schedules, `flat` and `by_row`. Cutting a tile picks one from the lengths of its rows.
+//! Primitives on rows have two schedules, `flat` and `by_row`. Cutting a tile picks by the lengths of its rows.
 //! Float sums are grouped differently by each, and by each instruction set, but never by alignment or by any cache.
 //!
 //! # Padding

@@ -76,7 +76,8 @@ impl RowTile {
     pub fn cut_segments(&mut self, isa: Isa, segments: &Segments, rows: Range<usize>, max_elements: usize) -> usize {
         let (offsets, first) = (segments.offsets(), rows.start);
         self.cut(isa, offsets, rows, max_elements);
-        if (self.schedule == Schedule::Flat || self.window.is_none())
+        // Rows that suit a window are few, and may need no flags at all.
+        if self.window.is_none()
             && let Some((bits, start)) = segments.row_ends().and_then(|ends| ends.get(offsets, first, self.elements()))
         {
             with_target!(isa, S => self.flags.borrow_mut().describe::<S>(self, Ends::Cached { bits, start }));

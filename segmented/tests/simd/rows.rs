@@ -10,7 +10,7 @@ use std::ops::Range;
 
 /// Offsets, not from zero, of rows that are short, skewed, long or even.
 fn offsets(random: &mut Random) -> Vec<u32> {
-    let (shape, width) = (random.below(6), random.pick(&[0, 1, 3, 16, 17, 33, 64, 100, 4096]));
+    let (shape, width) = (random.below(7), random.pick(&[0, 1, 3, 16, 17, 33, 64, 100, 4096]));
     let mut offsets = vec![random.below(100) as u32];
     for row in 0..random.pick(&[1, 3, 64, 65, 700, 5000]) {
         let length = match shape {
@@ -18,6 +18,7 @@ fn offsets(random: &mut Random) -> Vec<u32> {
             1 => (random.unit().powf(-1.0) - 1.0).min(5000.0) as usize,
             2 => random.pick(&[0, 1, 5, 300, 700]),
             3 if random.below(20) == 0 => random.below(9),
+            4 => random.below(width + 1),
             _ => width,
         };
         offsets.push(offsets[row] + length as u32);
