@@ -45,7 +45,7 @@ fn accumulate<S: Simd, V: Vector<S>, const WINDOW: usize>(
     let at = start.min(x.len() - WINDOW);
     let (window, live) = (&x[at..at + WINDOW], LOW_BITS[end - start].wrapping_shl((start - at) as u32));
     prefetch_ahead(window);
-    for lane in (0..WINDOW / V::LEN).map(|vector| vector * V::LEN) {
+    for lane in vectors::<S, V>().take(WINDOW / V::LEN) {
         total = V::blend(&live, lane, monoid.combine(total, monoid.encode(V::load(simd, window, lane))), total);
     }
     total
@@ -152,34 +152,34 @@ pub(super) fn map_with_row<S: Target, V: Vector<S>>(
 
 /// The position at which the lanes `start..end` of `x` first attain their `extreme`, or zero if there are none.
 #[inline(always)]
-fn position<S: Simd, V: Vector<S>>(x: &[V::Element], start: usize, end: usize, extreme: V) -> u64 {
+fn position<S: Simd, V: Vector<S>, const WINDOW: usize>(x: &[V::Element], start: usize, end: usize, extreme: V) -> u64 {
     let mut next = start;
     while next < end {
-        // What a block holds past the row does no harm, since the row has an earlier candidate.
-        let at = next.min(x.len() - BLOCK);
-        let (block, mut candidates) = (&x[at..at + BLOCK], 0);
-        for lane in vectors::<S, V>() {
-            candidates |= attains(V::load(extreme.token(), block, lane), extreme) << lane;
+        // What a window holds past the row does no harm, since the row has an earlier candidate.
+        let at = next.min(x.len() - WINDOW);
+        let (window, mut candidates) = (&x[at..at + WINDOW], 0);
+        for lane in vectors::<S, V>().take(WINDOW / V::LEN) {
+            candidates |= attains(V::load(extreme.token(), window, lane), extreme) << lane;
         }
         candidates >>= next - at;
         if candidates != 0 {
             return (next - start) as u64 + u64::from(candidates.trailing_zeros());
         }
-        next += BLOCK;
+        next += WINDOW;
     }
     0
 }
 
 pub(super) fn locate_one<S: Target, V: Vector<S>>(n: usize, x: &[u8], extreme: u64) -> u64 {
-    vectorized!(S, simd => position(lanes(x, n), 0, n, V::repeat(simd, extreme)))
+    vectorized!(S, simd => position::<S, V, BLOCK>(lanes(x, n), 0, n, V::repeat(simd, extreme)))
 }
 
 /// Replaces the extreme of each row, in `out`, with the position at which the row first attains it.
-pub(super) fn locate<S: Target, V: Vector<S>>(tile: &RowTile, x: &[u8], out: &mut [u8]) {
+pub(super) fn locate<S: Target, V: Vector<S>, const WINDOW: usize>(tile: &RowTile, x: &[u8], out: &mut [u8]) {
     let (x, extremes) = (lanes(x, tile.elements()), &mut tile.packed::<V::Element>()[..tile.rows()]);
     extremes.copy_from_slice(&lanes(out, tile.rows())[..tile.rows()]);
     let out = lanes_mut::<u64>(out, tile.rows());
     vectorized!(S, simd => for ((out, row), &extreme) in out.iter_mut().zip(tile.offsets().windows(2)).zip(&*extremes) {
-        *out = position(x, row[0] as usize, row[1] as usize, V::splat(simd, extreme));
+        *out = position::<S, V, WINDOW>(x, row[0] as usize, row[1] as usize, V::splat(simd, extreme));
     });
 }

@@ -188,7 +188,9 @@ fn reduce<S: Target, V: Vector<S>>(monoid: impl Monoid<S, V>, tile: &RowTile, x:
 fn locate<S: Target, V: Vector<S>>(tile: &RowTile, x: &[u8], out: &mut [u8]) {
     match tile.window {
         None => flat::locate::<S, V>(tile, x, out),
-        Some(_) => by_row::locate::<S, V>(tile, x, out),
+        Some(16) => by_row::locate::<S, V, 16>(tile, x, out),
+        Some(32) => by_row::locate::<S, V, 32>(tile, x, out),
+        Some(_) => by_row::locate::<S, V, 64>(tile, x, out),
     }
 }
 
