@@ -1,6 +1,6 @@
 """Times flatwork's readers beside SciPy's, scikit-learn's and NumPy's, and prints a Markdown table.
 
-Build the other half first: cargo build --release -p flatwork-bench-readers
+Build the other half first: cargo build --release --manifest-path benches/readers/Cargo.toml --target-dir target
 Real files are taken from FLATWORK_DATA. The rest are generated once, with the gzip, bzip2 and zstd programs.
 """
 
