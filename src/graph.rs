@@ -131,9 +131,15 @@ pub fn triangles(g: Graph) -> Exp<usize> {
     let by_degree = g.indices().sort_by_key(|u| g.at(u).len());
     let number = by_degree.zip(g.indices()).scatter(g.indices());
     let up = g.indices().zip(by_degree).map(|(u, old)| number.gather(g.at(old)).filter(|v| v.gt(u)).unique());
+    // Each node marks a hashed slot for each of those, which rules out most searches at the cost of one read.
+    let slot = |w: Exp<u32>, slots: Exp<usize>| w.wrapping_mul(0x9e37_79b9).cast::<usize>().wrapping_mul(slots) >> 32;
+    let marks = up.map(|ws| {
+        let slots = 16 * ws.len() + 1;
+        ws.map(|w| (slot(w, slots), true)).scatter(repeat(false, slots))
+    });
     let closed = |v, later: Arr<u32>| {
-        let above = up.at(v);
-        later.count(|w| above.binary_search(w).is_some())
+        let (above, marks) = (up.at(v), marks.at(v));
+        later.filter(|w| marks.at(slot(w, marks.len()))).count(|w| above.binary_search(w).is_some())
     };
     up.map(|vs| vs.enumerate().map(|(i, v)| closed(v, vs.skip(i + 1))).sum()).sum()
 }

@@ -223,3 +223,15 @@ fn combined_rows_must_have_the_stated_width() {
     check_error(&m, |m| m.sum_rows(1), Shape, "a row has 2 elements, but the width is 1");
     check_error(&m, |m| m.sum_rows(0), Shape, "a row has 2 elements, but the width is 0");
 }
+
+#[test]
+fn a_gather_checks_its_bounds_when_the_length_has_another_use() {
+    let read = |xs: Arr<f32>| xs.gather(xs.map(|x| select(x.lt(3.0), xs, xs).sum().cast::<u32>()));
+    check_error(&[4.0], read, flatwork::ErrorKind::OutOfBounds, "index 4 is out of bounds for length 1");
+}
+
+#[test]
+fn a_key_that_fails_is_an_error_even_among_equal_elements() {
+    let sorted = |k: Exp<i32>| repeat(7, 2).sort_by_key(|_| k.cast::<u8>());
+    check_error(-2, sorted, flatwork::ErrorKind::Arithmetic, "cannot cast -2 to u8");
+}

@@ -16,7 +16,7 @@ impl Graph {
             [keep] if self.is_count(extent) && self[keep].axis != ROOT => {
                 self.add_on(parent, Op::Subset, &[keep], Kind::Axis)
             }
-            _ if self[length].axis == ROOT && self[extent].axis != ROOT => {
+            _ if self[length].op == Op::Given && self[extent].axis != ROOT => {
                 self.add_on(parent, Op::Axis, &[length, extent], Kind::Axis)
             }
             _ => self.add_on(parent, Op::Axis, &[extent], Kind::Axis),
@@ -94,7 +94,9 @@ impl Graph {
             return self.regular(first);
         }
         let op = if self[axis].op == Op::Subset { Op::Rank } else { Op::Describe };
-        let (extents, rows) = (self.store(first, parent), self.size(parent));
+        // Summing the extents can overflow, which must not be reported in place of a check that comes first.
+        let extents = if self.is_checked(parent) { self.store_anew(first, parent) } else { self.store(first, parent) };
+        let rows = self.size(parent);
         self.add(op, &[extents, rows], Kind::Descriptor)
     }
 
@@ -186,11 +188,13 @@ impl Graph {
         let position = self.position(axis);
         match self[x].args[..] {
             [buffer, loaded] if self[x].op == Op::Load && loaded == position => buffer,
-            _ => {
-                let size = self.size(axis);
-                self.add_on(ROOT, Op::Store, &[axis, x, position, size], Kind::Buffer(self[x].ty()))
-            }
+            _ => self.store_anew(x, axis),
         }
+    }
+
+    fn store_anew(&mut self, x: ValueId, axis: AxisId) -> ValueId {
+        let (position, size) = (self.position(axis), self.size(axis));
+        self.add_on(ROOT, Op::Store, &[axis, x, position, size], Kind::Buffer(self[x].ty()))
     }
 
     pub fn fold(&mut self, fold: Fold, op: Reduction, axis: AxisId, x: ValueId) -> ValueId {

@@ -249,7 +249,7 @@ pub struct Block {
     pub repeats: bool,
     /// Its [`Op::Given`] values.
     pub params: Vec<ValueId>,
-    /// What runs whether or not the results need it: its checks, and the stores that fusion adds.
+    /// What runs whether or not the results need it: its checks and sorts, and the stores that fusion adds.
     pub effects: Vec<ValueId>,
     /// What it gives.
     pub results: Vec<ValueId>,

@@ -64,6 +64,9 @@ impl Flattener<'_> {
         let (descriptor, rows) = (graph.descriptor_from(context.axis, opening.axis), graph.size(context.axis));
         let kind = if op == Op::Sort { graph[keys].kind } else { Kind::Buffer(ScalarType::U64) };
         let sorted = graph.add(op, &[keys, descriptor, rows], kind);
+        // A key that fails is an error even if the order makes no difference, as among equal elements.
+        let block = graph[sorted].block;
+        graph.program.blocks[block].effects.push(sorted);
         self.stored(sorted, opening, self.len(array))
     }
 }

@@ -112,10 +112,12 @@ impl Lowering<'_> {
         ids.iter().for_each(|&id| self.compute(level, id));
 
         let level = &mut self.levels[level];
+        // The steps may run after the shortcut has written its result, so they need `outer` to outlast that.
+        let expanded = outer.and_then(|id| level.values.get(&id)).map(|regs| regs[0]);
         stale.inspect(|id| _ = level.current.remove(id));
         unknown.inspect(|id| _ = level.values.remove(id));
         let (steps, out) = (level.steps.split_off(start), level.values[&ids[ids.len() - 1]][0]);
-        level.lifetimes.advance(inputs.iter().copied().chain([out]));
+        level.lifetimes.advance(inputs.iter().copied().chain([out]).chain(expanded));
         let is_repeat = steps.iter().rev().take(ids.len()).all(|step| step.is_repeat);
         let instructions = steps.into_iter().map(|step| step.instruction).collect();
         let fusion = Fusion { shortcut, out: Destination::Register(out), instructions };
