@@ -240,3 +240,32 @@ fn the_example_takes_the_nonzeros_of_a_square_matrix() {
     );
     assert_eq!(report("wide.mtx", &format!("{banner}\n1 2 0\n")).unwrap_err().kind(), Shape);
 }
+
+#[test]
+fn files_go_straight_into_programs() -> flatwork::Result<()> {
+    use crate::programs::{conjugate_gradient, mvm, spmv};
+    let folder = tempfile::tempdir().unwrap();
+    let file = |name: &str, text: &str| {
+        std::fs::write(folder.path().join(name), text).unwrap();
+        folder.path().join(name)
+    };
+
+    let graph = flatwork::io::read_edge_list(file("graph.txt", "10 20\n20 30\n30 10\n40 10\n"))?;
+    let top =
+        compile(|g| pagerank(g, lit(0.85)).top_k(3))?.run_on(&flatwork::Cpu::with_threads(4), &graph.neighbors)?;
+    assert_eq!(Vec::from_iter(top.iter().map(|(node, _)| graph.ids.name(node as u32))), ["10", "20", "30"]);
+    assert_eq!(compile(graph::bfs)?.run((&graph.neighbors, 0))?.iter().flatten().count(), 3);
+    assert_eq!(compile(triangles)?.run(&graph.undirected().neighbors)?, 1);
+
+    let text = "%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n1 1 3\n2 1 1\n2 2 3\n";
+    let a = flatwork::io::read_matrix_market(file("matrix.mtx", text))?;
+    let solve = compile(|a, b, tolerance| conjugate_gradient(|p| spmv(a, p), b, tolerance))?;
+    let (x, rounds) = solve.run((&a.rows, vec![1.0; a.columns], 1e-6))?;
+    assert_eq!((x.as_slice(), rounds), (&[0.25, 0.25][..], 1));
+
+    let (dense, sparse) = (a.to_dense()?, PArray::from([(0, 2.0)]));
+    let (sx, sy, dx, dy) =
+        flatwork::eval((&a.rows, &dense, &x, &sparse), |(s, d, x, y)| (mvm(s, x), mvm(s, y), mvm(d, x), mvm(d, y)))?;
+    assert_eq!([sx, sy, dx, dy].map(|product| product.to_vec()), [[1.0, 1.0], [6.0, 2.0], [1.0, 1.0], [6.0, 2.0]]);
+    Ok(())
+}

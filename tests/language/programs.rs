@@ -96,7 +96,11 @@ fn the_logistic_loss_matches_its_formula() {
 }
 
 /// The solution, and the number of rounds it took.
-fn conjugate_gradient(a: impl Fn(Arr<f32>) -> Arr<f32>, b: Arr<f32>, tolerance: Exp<f32>) -> (Arr<f32>, Exp<usize>) {
+pub fn conjugate_gradient(
+    a: impl Fn(Arr<f32>) -> Arr<f32>,
+    b: Arr<f32>,
+    tolerance: Exp<f32>,
+) -> (Arr<f32>, Exp<usize>) {
     let (x, .., rounds) = while_loop(
         (repeat(0.0, b.len()), b, b, 0),
         |(_, r, _, k)| r.norm().gt(tolerance * b.norm()) & k.lt(10 * b.len()),
@@ -111,7 +115,7 @@ fn conjugate_gradient(a: impl Fn(Arr<f32>) -> Arr<f32>, b: Arr<f32>, tolerance: 
 }
 
 #[test]
-fn conjugate_gradient_solves_three_equations_in_three_rounds() {
+pub fn conjugate_gradient_solves_three_equations_in_three_rounds() {
     let a = [vec![(0, 4.0), (1, 1.0)], vec![(0, 1.0), (1, 3.0), (2, 1.0)], vec![(1, 1.0), (2, 2.0)]];
     let solve = |(a, b)| conjugate_gradient(|p| spmv(a, p), b, lit(1e-5));
     check_close((&a, &[6.0, 10.0, 8.0]), |system| solve(system).0, &[1.0, 2.0, 3.0], 1e-4);
@@ -166,7 +170,7 @@ fn a_forest_averages_its_leaves() {
 }
 
 /// The supertrait cannot be `Staged`: the bound in `mvm` would then overflow the trait solver.
-trait Vector: Copy {
+pub trait Vector: Copy {
     fn entries(self) -> Arr<(u32, f32)>;
     fn entry(self, j: Exp<u32>) -> Exp<f32>;
 }
@@ -190,7 +194,7 @@ impl Vector for Arr<(u32, f32)> {
     }
 }
 
-fn mvm<Row: Element<Staged: Vector>>(m: Arr<Row>, x: impl Vector) -> Arr<f32> {
+pub fn mvm<Row: Element<Staged: Vector>>(m: Arr<Row>, x: impl Vector) -> Arr<f32> {
     m.map(|row| row.entries().map(|(j, a)| a * x.entry(j)).sum())
 }
 

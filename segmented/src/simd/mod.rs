@@ -58,8 +58,6 @@ pub use tile::RowTile;
 pub const MAX_TILE: usize = 4096;
 /// Tiles are padded to a multiple of this many lanes.
 pub const BLOCK: usize = 64;
-/// The lanes that an output needs beyond its padding.
-pub const SLACK: usize = 0;
 
 /// `n` rounded up to whole blocks.
 #[inline]

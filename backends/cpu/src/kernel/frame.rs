@@ -2,14 +2,14 @@
 
 use super::code::{Reg, Registers};
 use bytemuck::{Pod, Zeroable};
-use flatwork_segmented::simd::{BLOCK, Isa, Lanes, MAX_TILE, MapFn, RowTile, SLACK, padded};
+use flatwork_segmented::simd::{BLOCK, Isa, Lanes, MAX_TILE, MapFn, RowTile, padded};
 use flatwork_segmented::{Buffer, ScalarValue};
 use smallvec::{SmallVec, smallvec};
 use std::cell::RefCell;
 use std::marker::PhantomData;
 
 /// The lanes that a register has beyond its tile, so that a nest can take a padded tile from any of its rows on.
-pub(super) const MARGIN: usize = BLOCK + SLACK;
+pub(super) const MARGIN: usize = BLOCK;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]

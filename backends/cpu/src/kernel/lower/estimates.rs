@@ -1,6 +1,8 @@
 //! Rough figures for a nest: how long its tiles should be, what to prefetch, and what an element costs.
 
-use crate::kernel::code::{Combiner, Destination, Effort, Folding, Instruction, Outer, Reg, Registers, Stage, Step};
+use crate::kernel::code::{
+    Combiner, Destination, Effort, Extent, Folding, Instruction, Nest, Outer, Reg, Registers, Stage, Step,
+};
 use crate::kernel::cuts::ROW_EFFORT;
 use flatwork_lifting::flat::{Op, Program, ValueId};
 use flatwork_segmented::simd::MAX_TILE;
@@ -16,6 +18,17 @@ const GATHER_EFFORT: usize = 10;
 
 /// The largest tile whose registers stay in the first-level cache.
 pub(super) fn tile_size(registers: &Registers, stages: &[Stage]) -> usize {
+    // Few of a tile's lanes may reach a loop in a subset, and each step costs a call however few they are.
+    let has_steps_below = |nest: &Nest| {
+        nest.stages
+            .iter()
+            .flat_map(|stage| &stage.steps)
+            .any(|step| matches!(step.instruction, Instruction::Iterate(_) | Instruction::Nest(_)))
+    };
+    let loops_in_subset = |step: &Step| matches!(&step.instruction, Instruction::Nest(nest) if matches!(nest.extent, Extent::Subset(_)) && has_steps_below(nest));
+    if stages.iter().flat_map(|stage| &stage.steps).any(loops_in_subset) {
+        return MAX_TILE;
+    }
     let mut widths: Vec<_> = registers.types.iter().map(|ty| ty.width()).collect();
     for step in stages.iter().flat_map(|stage| &stage.steps) {
         for_each_unwritten(&step.instruction, &mut |reg| widths[reg.0 as usize] = 0);
