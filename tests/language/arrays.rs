@@ -227,11 +227,20 @@ fn combined_rows_must_have_the_stated_width() {
 #[test]
 fn a_gather_checks_its_bounds_when_the_length_has_another_use() {
     let read = |xs: Arr<f32>| xs.gather(xs.map(|x| select(x.lt(3.0), xs, xs).sum().cast::<u32>()));
-    check_error(&[4.0], read, flatwork::ErrorKind::OutOfBounds, "index 4 is out of bounds for length 1");
+    check_error(&[4.0], read, OutOfBounds, "index 4 is out of bounds for length 1");
 }
 
 #[test]
 fn a_key_that_fails_is_an_error_even_among_equal_elements() {
     let sorted = |k: Exp<i32>| repeat(7, 2).sort_by_key(|_| k.cast::<u8>());
-    check_error(-2, sorted, flatwork::ErrorKind::Arithmetic, "cannot cast -2 to u8");
+    check_error(-2, sorted, Arithmetic, "cannot cast -2 to u8");
+}
+
+#[test]
+fn a_bad_index_is_the_error_even_where_all_elements_are_alike() {
+    let sliced = |n: Exp<u32>| repeat(range(n), 0).slice(n % 1, n % 1).at(0);
+    check_error(3, sliced, OutOfBounds, "index 0 is out of bounds for length 0");
+    let rows = PArray::regular(vec![1, 2], 2).unwrap();
+    let zipped = |rows: Arr<Vec<i32>>| rows.gather(rows.map(|row| row.sum())).concat().zip(rows);
+    check_error(&rows, zipped, OutOfBounds, "index 3 is out of bounds for length 1");
 }

@@ -82,7 +82,10 @@ impl Graph {
 
     /// Whether the host can tell the size of `axis` with no kernel.
     pub fn is_sized(&self, axis: AxisId) -> bool {
-        self.path(axis).all(|axis| self[self[axis].args[0]].axis == ROOT)
+        self.path(axis).all(|axis| {
+            self[axis].axis == ROOT
+                || self[axis].args.iter().all(|&arg| self[arg].axis == ROOT || self.positioned(arg).is_some())
+        })
     }
 
     pub fn descriptor(&mut self, axis: AxisId) -> ValueId {

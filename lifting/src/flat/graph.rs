@@ -4,7 +4,7 @@ use super::{Args, AxisId, Block, BlockId, Kind, Op, Program, ROOT, Value, ValueI
 use crate::{Fault, Site, Table};
 use flatwork_segmented::{BinaryOp, ScalarType, ScalarValue, UnaryOp};
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 pub(crate) const SIZE: Kind = Kind::Scalar(ScalarType::U64);
 
@@ -19,6 +19,8 @@ pub(crate) struct Graph {
     pub site: Site,
     /// The last phase of each block so far.
     last_phase: Table<BlockId, u64>,
+    /// Whether each value comes of something that can fail, other than the extent of its axis.
+    pub may_fail: Table<ValueId, bool>,
     /// The counts of blocks that run only if they have elements.
     pub positive: FxHashSet<ValueId>,
     /// The position, size and descriptor of each axis, which each need those of its parent several times.
@@ -36,8 +38,8 @@ impl std::ops::Deref for Graph {
 
 impl Graph {
     pub fn new(site: Site) -> Self {
-        let (program, last_phase, positive, derived, known) = Default::default();
-        let mut graph = Self { program, block: BlockId::MAIN, site, last_phase, positive, derived, known };
+        let (program, last_phase, may_fail, positive, derived, known) = Default::default();
+        let mut graph = Self { program, block: BlockId::MAIN, site, last_phase, may_fail, positive, derived, known };
         graph.add_block(BlockId::MAIN, false);
         graph.push(Op::Given, &[], Kind::Axis, ROOT, BlockId::MAIN);
         graph
@@ -112,7 +114,25 @@ impl Graph {
         let phase = ready + u64::from(op == Op::Store || (op.reduces() && axis == ROOT));
         self.last_phase[block] = self.last_phase[block].max(phase);
         let depth = if axis == ROOT { 0 } else { self[axis].depth + 1 };
-        self.program.values.push(Value { op, args: args.into(), kind, axis, depth, block, phase, site: self.site })
+        let value = Value { op, args: args.into(), kind, axis, depth, block, phase, site: self.site };
+        let inherits = kind != Kind::Axis && op != Op::Position && args.iter().any(|&arg| self.may_fail[arg]);
+        self.may_fail.push(inherits || op.blocks().next().is_some() || value.fault(self).is_some());
+        self.program.values.push(value)
+    }
+
+    /// Whether `x` plainly comes after all of `cause` that can fail.
+    pub fn waits_for(&self, x: ValueId, cause: ValueId) -> bool {
+        /// Keeps flattening linear.
+        const REACH: usize = 32;
+        let mut found: SmallVec<[ValueId; 16]> = smallvec![x];
+        for next in 0..REACH {
+            let Some(&id) = found.get(next) else { break };
+            found.extend(self[id].args.iter().copied().filter(|&arg| self.may_fail[arg]));
+        }
+        // A sum of offsets may have been regrouped, and cannot fail itself.
+        let is_offset = matches!(self[cause].op, Op::Binary(BinaryOp::WrappingAdd | BinaryOp::WrappingSub));
+        found.contains(&cause)
+            || is_offset && self[cause].args.iter().all(|arg| !self.may_fail[*arg] || found.contains(arg))
     }
 
     /// Whether the host has `value` before any kernel of the current block runs.

@@ -152,7 +152,7 @@ pub enum Op {
     Bounds,
     /// `(wanted, scalars...)`: writes a line to standard error where `wanted` holds. It counts as a check.
     Print(&'static str),
-    /// `(x, check)`: `x`, once the check has passed.
+    /// `(x, cause)`: `x`, once a check has passed, or a value that can fail is there.
     After,
 
     /// `(extent)`: an axis. `(width, checked width)` is one whose rows are equal, but wait for a check each.

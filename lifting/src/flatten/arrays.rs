@@ -148,20 +148,16 @@ impl Flattener<'_> {
         element
     }
 
-    /// The element at `index`, all of which waits for the check of the index, even a part that every element shares.
+    /// The element at `index`, all of which fails if the index does, even a part that every element shares.
     pub(super) fn checked_at(&mut self, array: ArrayId, index: ValueId) -> Lifted {
         let (element, index) = (self.at(array, index), self.graph.unnarrowed(index));
-        if self.graph[index].op != flat::Op::After {
+        if !self.graph.may_fail[index] || self.lengths.opening(index).is_some() {
             return element;
         }
-        let check = self.graph[index].args[1];
+        let cause = if self.graph[index].op == flat::Op::After { self.graph[index].args[1] } else { index };
         element.map_leaves(&mut |leaf| {
             let x = if let Lifted::Array(array) = *leaf { self.len(array) } else { leaf.scalar() };
-            if x < check || self.graph[x].depth < self.graph[check].depth {
-                self.after(leaf, check)
-            } else {
-                leaf.clone()
-            }
+            if self.graph.waits_for(x, cause) { leaf.clone() } else { self.after(leaf, cause) }
         })
     }
 

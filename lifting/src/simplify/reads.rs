@@ -81,7 +81,9 @@ fn slice(structure: &Structure, map: NodeId, read: NodeId) -> Option<Inlining> {
         _ => index == position && part != len && nodes[part].op != Op::SameLength,
     };
     let runs_once = nodes[reader].home == nodes[map].home && structure.level(reader) <= structure.level(map);
-    (is_slice && runs_once && needs(program, part, len)).then_some(Inlining::Plain)
+    // The reader may be inlined too, on the grounds that this read needs its position.
+    let uses_position = structure.varies_with(program.regions[nodes[map].regions[0]].result, nodes[map].regions[0]);
+    (is_slice && runs_once && uses_position && needs(program, part, len)).then_some(Inlining::Plain)
 }
 
 /// Whether it is plain that `value` fails if the scalar `operand` does.
