@@ -238,7 +238,7 @@ fn a_key_that_fails_is_an_error_even_among_equal_elements() {
 
 #[test]
 fn a_bad_index_is_the_error_even_where_all_elements_are_alike() {
-    let sliced = |n: Exp<u32>| repeat(range(n), 0).slice(n % 1, n % 1).at(0);
+    let sliced = |n: Exp<u32>| repeat(range(n), 0).slice(n.min(0), n.min(0)).at(0);
     check_error(3, sliced, OutOfBounds, "index 0 is out of bounds for length 0");
     let rows = PArray::regular(vec![1, 2], 2).unwrap();
     let zipped = |rows: Arr<Vec<i32>>| rows.gather(rows.map(|row| row.sum())).concat().zip(rows);
