@@ -17,3 +17,8 @@ pub use simplify::simplify;
 
 /// The line of the user's code that staged an operation.
 pub type Site = &'static std::panic::Location<'static>;
+
+/// Makes room on the stack, for a pass that recurses along chains of operations, which may be of any length.
+fn with_stack<R>(f: impl FnOnce() -> R) -> R {
+    stacker::maybe_grow(128 << 10, 2 << 20, f)
+}

@@ -24,7 +24,7 @@ mod graph;
 mod print;
 mod verify;
 
-pub(crate) use graph::Graph;
+pub(crate) use graph::{Graph, SIZE};
 pub(crate) use print::Definition;
 pub use verify::verify;
 

@@ -12,7 +12,7 @@ use flatwork_segmented::{BinaryOp, Reduction, UnaryOp};
 impl Flattener<'_> {
     /// The outermost context that has all that `node` depends on, guarded by whether `frame` is reached from there.
     pub(super) fn hoist(&mut self, node: NodeId, frame: FrameId) -> Context {
-        let (level, mut home) = (self.scopes.level(node), &self.frames[frame]);
+        let (level, mut home) = (self.scopes.structure.level(node), &self.frames[frame]);
         let staged = home.context;
         // Which pairs or rounds there will be is not known outside them, and so neither is whether a branch is taken.
         if staged.guard.is_some_and(|guard| self.graph[self.graph[guard].axis].op.is_inline_axis()) {
@@ -20,7 +20,7 @@ impl Flattener<'_> {
         }
         // Elements that have left their axis are below no part of it any more, only below the root.
         let mut detached = None;
-        while self.scopes.depth(home.region) > level || home.owner.is_some() {
+        while self.scopes.structure.depth(home.region) > level || home.owner.is_some() {
             detached = detached.or(home.owner.map(|_| home.context.axis));
             home = &self.frames[home.parent.expect("only a frame that needs no context stands alone")];
         }

@@ -24,7 +24,7 @@ pub use packing::Layout;
 
 use crate::flat::{self, AxisId, BlockId, Graph, ROOT, ValueId};
 use crate::nested::{self, NodeId, Op, RegionId};
-use crate::{Table, ids::ids};
+use crate::{Table, ids::ids, with_stack};
 use arrays::{ArrayId, Arrays};
 use flatwork_segmented::ScalarType;
 use lengths::Lengths;
@@ -67,7 +67,7 @@ struct Frame {
 
 struct Flattener<'a> {
     nested: &'a nested::Program,
-    scopes: Scopes,
+    scopes: Scopes<'a>,
     graph: Graph,
     inputs: Vec<Lifted>,
     frames: Table<FrameId, Frame>,
@@ -155,11 +155,6 @@ impl Lifted {
             _ => Self::Scalar(scalars.next().expect("there is a scalar for each leaf")),
         }
     }
-}
-
-/// Makes room on the stack: the walk recurses along chains of operations, which may be of any length.
-fn with_stack<R>(f: impl FnOnce() -> R) -> R {
-    stacker::maybe_grow(128 << 10, 2 << 20, f)
 }
 
 impl Flattener<'_> {

@@ -2,11 +2,9 @@
 
 use super::arrays::Source;
 use super::{Context, Flattener, Lifted};
-use crate::flat::{AxisId, Columns, Graph, Kind, Packed, ROOT, ValueId};
+use crate::flat::{AxisId, Columns, Graph, Kind, Packed, ROOT, SIZE, ValueId};
 use flatwork_segmented::{Column, ScalarType, Segments, Type, Value};
 use smallvec::SmallVec;
-
-const SIZE: Kind = Kind::Scalar(ScalarType::U64);
 
 /// What a plan assumes of its inputs: which descriptors are regular, and which are one and the same. Never a size.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -1,16 +1,14 @@
 //! What flattening needs to know of a nested program before it walks it.
 
 use crate::Table;
-use crate::nested::{NodeId, Op, Program, RegionId};
+use crate::nested::{NodeId, Op, Program, RegionId, structure::Structure};
 use flatwork_segmented::BinaryOp;
 
 /// A body of more operations than this is not worth computing twice.
 const CHEAP_OPERATIONS: usize = 8;
 
-pub(super) struct Scopes {
-    depth: Table<RegionId, u32>,
-    /// Bit `d` is set if the node depends on a parameter of the region around it at depth `d`.
-    varies_with: Table<NodeId, u128>,
+pub(super) struct Scopes<'p> {
+    pub structure: Structure<'p>,
     pub bodies: Table<RegionId, Body>,
 }
 
@@ -31,20 +29,10 @@ impl Body {
     }
 }
 
-impl Scopes {
-    pub fn of(program: &Program) -> Self {
-        let mut depth = program.regions.map(|_| 0);
-        for (id, region) in program.regions.iter().skip(1) {
-            depth[id] = depth[region.parent] + 1;
-        }
-        let (mut varies_with, mut bodies) =
-            (Table::<NodeId, u128>::default(), program.regions.map(|_| Body::default()));
+impl<'p> Scopes<'p> {
+    pub fn of(program: &'p Program) -> Self {
+        let mut bodies = program.regions.map(|_| Body::default());
         for (_, node) in program.nodes.iter() {
-            let own = 1u128 << depth[node.home];
-            let results = node.regions.iter().map(|&region| program.regions[region].result);
-            let used = node.args.iter().copied().chain(results).fold(0, |bits, arg| bits | varies_with[arg]);
-            varies_with.push(if node.op == Op::Param { own } else { used & (own | (own - 1)) });
-
             let operand = node.args.first().and_then(|&arg| program.nodes[arg].ty.scalar());
             let mut body = Body::of(node.op, operand);
             for &region in &node.regions {
@@ -53,16 +41,7 @@ impl Scopes {
             }
             bodies[node.home].include(&body);
         }
-        Self { depth, varies_with, bodies }
-    }
-
-    pub fn depth(&self, region: RegionId) -> u32 {
-        self.depth[region]
-    }
-
-    /// The depth of the innermost region whose parameters `node` depends on.
-    pub fn level(&self, node: NodeId) -> u32 {
-        self.varies_with[node].checked_ilog2().unwrap_or(0)
+        Self { structure: Structure::of(program), bodies }
     }
 }
 

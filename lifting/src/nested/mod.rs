@@ -12,6 +12,7 @@
 mod builder;
 pub mod evaluate;
 mod print;
+pub(crate) mod structure;
 mod typing;
 mod verify;
 

@@ -21,17 +21,17 @@ mod prune;
 mod reads;
 mod rules;
 mod state;
-mod structure;
 #[cfg(test)]
 mod tests;
 mod windows;
 
+use crate::nested::structure::{self, Structure};
 use crate::nested::{Args, Builder, NodeId, Op, Program, RegionId};
+use crate::with_stack;
 use crate::{Id, Table};
 use flatwork_segmented::{ScalarValue, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use structure::Structure;
 
 /// One change may make room for the next. This many rounds of those that are optional keep the time linear.
 const ROUNDS: usize = 4;
@@ -95,7 +95,7 @@ impl Copier<'_> {
         region.params.iter().zip(arguments).for_each(|(&old, &new)| self.copies[old] = Some(new));
         for &old in region.nodes.iter().filter(|old| !changes.inlined.contains_key(old)) {
             // Each of a chain of inlined maps is copied from inside the next.
-            self.copies[old] = Some(stacker::maybe_grow(128 << 10, 2 << 20, || self.node(old)));
+            self.copies[old] = Some(with_stack(|| self.node(old)));
         }
         self.copy_of(region.result)
     }

@@ -4,7 +4,7 @@ use crate::Table;
 use crate::nested::{NodeId, Op, Program, RegionId};
 use std::iter::successors;
 
-pub(super) struct Structure<'p> {
+pub(crate) struct Structure<'p> {
     pub program: &'p Program,
     owners: Table<RegionId, Option<NodeId>>,
     depths: Table<RegionId, u32>,
@@ -37,6 +37,11 @@ impl<'p> Structure<'p> {
     /// The nodes in whose regions `node` stands, innermost first.
     pub fn around(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
         successors(Some(node), |&inner| self.owners[self.program.nodes[inner].home]).skip(1)
+    }
+
+    /// The number of regions around `region`.
+    pub fn depth(&self, region: RegionId) -> u32 {
+        self.depths[region]
     }
 
     /// Whether `node` depends on a parameter of a region around it.
