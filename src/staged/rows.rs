@@ -58,4 +58,16 @@ impl<T: Num> Arr<Vec<T>> {
     {
         stage(|s| s.mean_rows(s.id(self), s.id(width)))
     }
+
+    /// The matrix product. It is an error unless the rows of `other` are equally long, and each row of `self` has a
+    /// number for each of them.
+    ///
+    #[doc = example!(
+        "let product = eval((&[vec![1, 2], vec![3, 4]], &[vec![10], vec![1]]), |(a, b)| a.matmul(b))?;",
+        "assert_eq!(product.to_vec(), [[12], [34]]);"
+    )]
+    #[track_caller]
+    pub fn matmul(self, other: Self) -> Self {
+        stage(|s| s.matmul(s.id(self), s.id(other)))
+    }
 }

@@ -41,6 +41,19 @@ impl Builder {
         })
     }
 
+    /// The product of two matrices; an error unless the rows of `right` are equally long, and each row of `left` has a
+    /// number for each of them.
+    pub fn matmul(&self, left: NodeId, right: NodeId) -> NodeId {
+        let (terms, width) = (self.len(right), self.width(right));
+        let message = "a row of the left matrix has {} elements, but the right one has {} rows";
+        self.generate(self.require_width(self.len(left), left, terms, message), |i| {
+            let row = self.read(left, i);
+            self.generate(width, |j| {
+                self.sum(self.zip_with(right, row, |other, x| self.binary(Mul, x, self.read(other, j))))
+            })
+        })
+    }
+
     /// The sum, number by number, of one or more values; an error if their shapes differ.
     pub(super) fn sum_each(&self, xs: NodeId) -> NodeId {
         match self.element_type(xs) {
@@ -53,11 +66,16 @@ impl Builder {
     }
 
     fn map_columns(&self, rows: NodeId, width: NodeId, f: impl FnOnce(NodeId) -> NodeId) -> NodeId {
-        let (width, (shortest, longest)) = (self.size(width), self.extreme_lengths(rows));
+        let (width, message) = (self.size(width), "a row has {} elements, but the width is {}");
+        self.map(self.columns(rows, self.require_width(width, rows, width, message)), f)
+    }
+
+    /// `value`, or an error that names the length of a row that is not `width` long, and then `width`.
+    fn require_width(&self, value: NodeId, rows: NodeId, width: NodeId, message: &'static str) -> NodeId {
+        let (shortest, longest) = self.extreme_lengths(rows);
         let (none_short, none_long) = (self.le(width, shortest), self.le(longest, width));
         let (fit, odd_one) = (self.binary(And, none_short, none_long), self.select(none_short, longest, shortest));
-        let message = "a row has {} elements, but the width is {}";
-        self.map(self.columns(rows, self.require(width, fit, ErrorKind::Shape, message, &[odd_one, width])), f)
+        self.require(value, fit, ErrorKind::Shape, message, &[odd_one, width])
     }
 
     /// The columns of rows that are known to have `width` elements.
