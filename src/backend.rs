@@ -1,7 +1,7 @@
 //! The places where a program can run.
 
 use crate::{Cost, Cpu, Error, ErrorKind, Result};
-use flatwork_cpu::Executable;
+use flatwork_host::Executable;
 use flatwork_lifting::{nested, simplify};
 use flatwork_segmented::{Buffer, Value};
 

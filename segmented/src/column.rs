@@ -1,5 +1,6 @@
 //! Arrays and values without their static type.
 
+use crate::buffer::or_panic;
 use crate::{Buffer, Result, ScalarValue, Segments, Type};
 use std::{ops::Range, sync::Arc};
 
@@ -64,18 +65,27 @@ impl<'a> Column<'a> {
     /// # Panics
     /// Out of bounds.
     pub fn slice(&self, range: Range<usize>) -> Self {
+        or_panic(self.try_slice(range))
+    }
+
+    /// [`slice`](Self::slice), with an error if a device cannot be read. It reads at most two offsets of each descriptor.
+    pub fn try_slice(&self, range: Range<usize>) -> Result<Self> {
         assert!(
             range.start <= range.end && range.end <= self.len(),
             "{range:?} is out of bounds for length {}",
             self.len()
         );
-        match self {
+        Ok(match self {
             Self::Scalars(buffer) => Self::Scalars(buffer.slice(range)),
-            Self::Tuples(_, fields) => {
-                Self::Tuples(range.len(), fields.iter().map(|field| field.slice(range.clone())).collect())
+            Self::Tuples(_, fields) => Self::Tuples(
+                range.len(),
+                fields.iter().map(|field| field.try_slice(range.clone())).collect::<Result<_>>()?,
+            ),
+            Self::Rows(rows) => {
+                let (segments, elements) = rows.0.cut(range)?;
+                Self::rows(segments, rows.1.try_slice(elements)?)
             }
-            Self::Rows(rows) => Self::rows(rows.0.slice(range.clone()), rows.1.slice(rows.0.offsets().span(range))),
-        }
+        })
     }
 
     /// The element at `index`. An array among it shares this column's buffers.
@@ -87,7 +97,18 @@ impl<'a> Column<'a> {
         match self {
             Self::Scalars(buffer) => Value::Scalar(buffer.get(index)),
             Self::Tuples(_, fields) => Value::Tuple(fields.iter().map(|field| field.get(index)).collect()),
-            Self::Rows(rows) => Value::Array(rows.1.slice(rows.0.offsets().span(index..index + 1))),
+            Self::Rows(rows) => {
+                Value::Array(rows.1.slice(or_panic(rows.0.start(index))..or_panic(rows.0.start(index + 1))))
+            }
+        }
+    }
+
+    /// Brings all its buffers [to the host](Buffer::fetch).
+    pub fn fetch(&self) -> Result<()> {
+        match self {
+            Self::Scalars(buffer) => buffer.fetch(),
+            Self::Tuples(_, fields) => fields.iter().try_for_each(Self::fetch),
+            Self::Rows(rows) => rows.0.buffer().map_or(Ok(()), Buffer::fetch).and_then(|()| rows.1.fetch()),
         }
     }
 

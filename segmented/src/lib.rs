@@ -18,7 +18,7 @@ pub mod sort;
 mod typed;
 mod types;
 
-pub use buffer::{Buffer, Charge};
+pub use buffer::{Buffer, Charge, DeviceMemory};
 pub use column::{Column, Value};
 pub use error::{Error, ErrorKind, Result};
 pub use ops::{BinaryOp, Reduction, UnaryOp};

@@ -1,5 +1,6 @@
 //! Segment descriptors: how a flat array is cut into rows.
 
+use crate::buffer::or_panic;
 use crate::simd::RowEnds;
 use crate::{Buffer, Error, ErrorKind, Primitive, Result, ScalarType};
 use std::ops::Range;
@@ -18,6 +19,8 @@ enum Cut<'a> {
     /// At least one offset, of `u32` or `u64`, never falling.
     Ragged {
         offsets: Buffer<'a>,
+        /// The first offset and the last, which the host thus has even if the buffer is on a device.
+        covered: Range<usize>,
         ends: Arc<RowEnds>,
     },
 }
@@ -90,6 +93,7 @@ impl<'a> Segments<'a> {
         if offsets.is_empty() {
             return refuse("there are no offsets: n rows need n + 1".into());
         }
+        offsets.fetch()?;
         let fall = match offsets.ty() {
             ScalarType::U8 => {
                 let wide: Vec<u32> = offsets.as_slice::<u8>().iter().map(|&offset| offset.into()).collect();
@@ -115,7 +119,8 @@ impl<'a> Segments<'a> {
         if last > elements as i128 {
             return refuse(format!("the last offset, {last}, passes the end of the {elements} values"));
         }
-        Ok((Self::ragged(offsets.unsigned()), first as usize..last as usize))
+        let covered = first as usize..last as usize;
+        Ok((Self::ragged(offsets.unsigned(), covered.clone()), covered))
     }
 
     /// Rows of the given lengths, with 32-bit offsets if they fit.
@@ -135,15 +140,23 @@ impl<'a> Segments<'a> {
             Ok(_) => running(lengths, |offset| offset as u32).into(),
             Err(_) => running(lengths, |offset| offset as u64).into(),
         };
-        Ok(Segments::ragged(offsets))
+        Ok(Segments::ragged(offsets, 0..total))
     }
 
-    fn ragged(offsets: Buffer<'a>) -> Self {
-        let ends = Arc::new(RowEnds::new(Offsets::of(&offsets)));
-        Self(Cut::Ragged { offsets, ends })
+    /// Rows whose `offsets` a back end has computed. None is read, so they may stay on a device.
+    ///
+    /// # Safety
+    /// There must be at least one offset, of `u32` or `u64`, and they must go from 0 to `total` and never fall.
+    pub unsafe fn from_offsets_unchecked(offsets: Buffer<'a>, total: usize) -> Self {
+        Self::ragged(offsets, 0..total)
     }
 
-    /// The boundaries of its rows.
+    fn ragged(offsets: Buffer<'a>, covered: Range<usize>) -> Self {
+        let ends = Arc::new(RowEnds::new(offsets.len() - 1, covered.start));
+        Self(Cut::Ragged { offsets, covered, ends })
+    }
+
+    /// The boundaries of its rows. This downloads offsets that are on a device.
     #[inline]
     pub fn offsets(&self) -> Offsets<'_> {
         match &self.0 {
@@ -171,13 +184,36 @@ impl<'a> Segments<'a> {
     /// The number of rows.
     #[inline]
     pub fn rows(&self) -> usize {
-        self.offsets().rows()
+        match &self.0 {
+            Cut::Regular { rows, .. } => *rows,
+            Cut::Ragged { offsets, .. } => offsets.len() - 1,
+        }
     }
 
     /// The number of elements in all rows.
     #[inline]
     pub fn total(&self) -> usize {
-        self.offsets().total()
+        self.covered().len()
+    }
+
+    /// From its first offset to its last.
+    #[inline]
+    pub fn covered(&self) -> Range<usize> {
+        match &self.0 {
+            Cut::Regular { rows, width } => 0..rows * width,
+            Cut::Ragged { covered, .. } => covered.clone(),
+        }
+    }
+
+    /// The number of elements before `row`; past the last row, the total. It reads at most one offset from a device.
+    #[inline]
+    pub fn start(&self, row: usize) -> Result<usize> {
+        Ok(match &self.0 {
+            _ if row >= self.rows() => self.total(),
+            Cut::Regular { width, .. } => row * width,
+            Cut::Ragged { .. } if row == 0 => 0,
+            Cut::Ragged { offsets, covered, .. } => offsets.try_get(row)?.bits() as usize - covered.start,
+        })
     }
 
     /// Some of its rows, in O(1), sharing its offsets.
@@ -185,17 +221,26 @@ impl<'a> Segments<'a> {
     /// # Panics
     /// Out of bounds.
     pub fn slice(&self, rows: Range<usize>) -> Self {
+        or_panic(self.cut(rows)).0
+    }
+
+    /// A [`slice`](Self::slice) and its elements, with an error if a device cannot be read.
+    pub fn cut(&self, rows: Range<usize>) -> Result<(Self, Range<usize>)> {
         assert!(
             rows.start <= rows.end && rows.end <= self.rows(),
             "{rows:?} is out of bounds for {} rows",
             self.rows()
         );
-        Self(match &self.0 {
+        let elements = self.start(rows.start)?..self.start(rows.end)?;
+        let cut = match &self.0 {
             &Cut::Regular { width, .. } => Cut::Regular { rows: rows.len(), width },
-            Cut::Ragged { offsets, ends } => {
-                Cut::Ragged { offsets: offsets.slice(rows.start..rows.end + 1), ends: ends.clone() }
-            }
-        })
+            Cut::Ragged { offsets, covered, ends } => Cut::Ragged {
+                offsets: offsets.slice(rows.start..rows.end + 1),
+                covered: covered.start + elements.start..covered.start + elements.end,
+                ends: ends.clone(),
+            },
+        };
+        Ok((Self(cut), elements))
     }
 
     /// Whether both are the same ragged rows in the same memory. No offset is read.
@@ -213,7 +258,9 @@ impl<'a> Segments<'a> {
     pub(crate) fn moved<'b>(&self, copy: impl FnOnce(&Buffer) -> Result<Buffer<'b>>) -> Result<Segments<'b>> {
         Ok(Segments(match &self.0 {
             &Cut::Regular { rows, width } => Cut::Regular { rows, width },
-            Cut::Ragged { offsets, ends } => Cut::Ragged { offsets: copy(offsets)?, ends: ends.clone() },
+            Cut::Ragged { offsets, covered, ends } => {
+                Cut::Ragged { offsets: copy(offsets)?, covered: covered.clone(), ends: ends.clone() }
+            }
         }))
     }
 }

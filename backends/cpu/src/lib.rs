@@ -1,18 +1,16 @@
 //! The CPU back end of flatwork: a tile engine on SIMD and threads.
 //!
-//! The `host` walks a plan's statements. Each `kernel` is a list of precompiled SIMD primitives, applied to tiles that
+//! The shared host walks a plan's statements. Each `kernel` is a list of precompiled SIMD primitives, applied to tiles that
 //! stay in the first-level cache, so there is no code generator and nothing to install.
 
-mod executable;
 mod host;
 mod kernel;
 mod workers;
 
-pub use executable::Executable;
+pub use flatwork_host::{Cost, Executable};
 
 use flatwork_segmented::simd::{Isa, MAX_TILE};
-use flatwork_segmented::{Buffer, ErrorKind, Result, Value};
-use host::Host;
+use flatwork_segmented::{Buffer, Result, Value};
 use std::borrow::Cow;
 use std::sync::LazyLock;
 use workers::{Parts, Workers};
@@ -29,18 +27,6 @@ pub struct Cpu {
     /// The least work that is worth a task of its own: elements, or in a kernel the lanes of a plain primitive.
     grain: usize,
     poisons: bool,
-}
-
-/// What one run did, in counts that do not depend on the machine's speed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Cost {
-    /// The kernels that were launched, in all rounds of all loops.
-    pub kernels: usize,
-    /// The elements that they visited, on all axes and in all passes.
-    pub elements: u64,
-    /// The most memory that results and temporaries held at one time. Inputs and tiles are not counted.
-    pub peak_bytes: usize,
 }
 
 impl Default for Cpu {
@@ -86,7 +72,7 @@ impl Cpu {
         inputs: impl Into<Cow<'i, [Value<'v>]>>,
         spare: &mut Vec<Buffer<'static>>,
     ) -> Result<Value<'static>> {
-        self.execute(program, inputs.into(), spare).map(|(result, _)| result)
+        program.run(self, inputs.into(), spare).map(|(result, _)| result)
     }
 
     /// Runs a program, and counts what it does.
@@ -96,32 +82,11 @@ impl Cpu {
         program: &Executable,
         inputs: impl Into<Cow<'i, [Value<'v>]>>,
     ) -> Result<(Value<'static>, Cost)> {
-        self.execute(program, inputs.into(), &mut Vec::new())
+        program.run(self, inputs.into(), &mut Vec::new())
     }
 
     /// Cuts a plain pass over `len` scalars into tasks.
     fn parts(&self, len: usize) -> Parts {
         Parts { count: (len / (2 * self.grain)).clamp(1, 256), len }
-    }
-
-    fn execute(
-        &self,
-        program: &Executable,
-        inputs: Cow<[Value]>,
-        spare: &mut Vec<Buffer<'static>>,
-    ) -> Result<(Value<'static>, Cost)> {
-        self.workers.check()?;
-        let code = program.code(&inputs, self.isa, true);
-        let host = Host::new(self, &code, &inputs, spare);
-        if !code.plan.flat.merges_axes || code.scatters_into_input {
-            drop(inputs);
-            return host.run();
-        }
-        // On merged axes, an error's row has an index too many. The plan without them names it as the user would.
-        host.run().map_err(|error| {
-            let rerun = || Host::new(self, &program.code(&inputs, self.isa, false), &inputs, spare).run().err();
-            let renamed = (!error.row().is_empty() && error.kind() != ErrorKind::Limit).then(rerun).flatten();
-            renamed.filter(|renamed| renamed.kind() == error.kind()).unwrap_or(error)
-        })
     }
 }

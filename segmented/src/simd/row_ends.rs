@@ -21,8 +21,8 @@ pub(crate) struct RowEnds {
 }
 
 impl RowEnds {
-    pub(crate) fn new(offsets: Offsets) -> Self {
-        Self { rows: offsets.rows(), first: first(offsets), missed: AtomicUsize::new(0), bits: OnceLock::new() }
+    pub(crate) fn new(rows: usize, first: usize) -> Self {
+        Self { rows, first, missed: AtomicUsize::new(0), bits: OnceLock::new() }
     }
 
     /// The bits, if they are built, and the one at which `row` of `offsets` starts. `elements` is how many are wanted.

@@ -70,6 +70,19 @@ impl<T: Stored> PArray<T> {
         (i < self.len()).then(|| Output::from_value(self.column().get(i)))
     }
 
+    /// Brings an array that a GPU has computed to the host, once; the GPU keeps it too. Any other array is left as it is.
+    ///
+    /// Reading the elements does the same, but has to panic if the download fails. After `fetch`, no read can.
+    ///
+    /// ```
+    /// # use flatwork_segmented::PArray;
+    /// assert_eq!(PArray::from([1, 2]).fetch()?.as_slice(), [1, 2]);
+    /// # Ok::<(), flatwork_segmented::Error>(())
+    /// ```
+    pub fn fetch(&self) -> Result<&Self> {
+        self.column().fetch().map(|()| self)
+    }
+
     /// Copies of its elements, one at a time.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = T> + DoubleEndedIterator {
         self.0.iter()

@@ -2,8 +2,8 @@
 
 use super::{Datum, Descriptor};
 use crate::Cpu;
-use flatwork_segmented::{Buffer, Charge, Column, Error, ErrorKind, Result, ScalarType};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use flatwork_host::Budget;
+use flatwork_segmented::{Buffer, Result, ScalarType};
 use std::sync::{Arc, Mutex};
 
 /// The most free buffers that a program keeps.
@@ -16,9 +16,7 @@ pub(super) struct Memory<'a> {
     /// Free temporaries, oldest first.
     pool: Vec<Buffer<'static>>,
     between_calls: &'a Mutex<Vec<Buffer<'static>>>,
-    /// The bytes in use. Each buffer carries its charge, so the count is right however the last slice of it goes.
-    held: Arc<AtomicUsize>,
-    peak: usize,
+    budget: Budget,
 }
 
 impl<'a> Memory<'a> {
@@ -28,11 +26,11 @@ impl<'a> Memory<'a> {
         between_calls: &'a Mutex<Vec<Buffer<'static>>>,
     ) -> Self {
         let pool = between_calls.try_lock().map(|mut pool| std::mem::take(&mut *pool)).unwrap_or_default();
-        Self { cpu, spare, pool, between_calls, held: Arc::default(), peak: 0 }
+        Self { cpu, spare, pool, between_calls, budget: Budget::new(cpu.budget) }
     }
 
     pub fn peak(&self) -> usize {
-        self.peak
+        self.budget.peak()
     }
 
     /// The bytes of the free temporaries, which give way when the budget is short.
@@ -40,24 +38,12 @@ impl<'a> Memory<'a> {
         self.pool.iter().map(room_in_bytes).sum()
     }
 
-    /// Counts `bytes` against the budget.
-    fn charge(&mut self, bytes: usize) -> Result<Charge> {
-        let (held, budget) = (self.held.load(Ordering::Relaxed), self.cpu.budget);
-        let total = held.checked_add(bytes).filter(|&total| total <= budget).ok_or_else(|| {
-            let message =
-                format!("{bytes} more bytes are needed, with {held} in use, but the memory budget is {budget}");
-            Error::new(ErrorKind::Limit, message)
-        })?;
-        self.peak = self.peak.max(total);
-        Ok(Charge::new(&self.held, bytes))
-    }
-
     /// A buffer that nothing shares, with arbitrary contents. The caller must write all of it before any is read.
     pub fn allocate(&mut self, ty: ScalarType, len: usize) -> Result<Buffer<'static>> {
         if len == 0 {
             return Ok(Buffer::empty(ty));
         }
-        let charge = self.charge(len.saturating_mul(ty.width()))?;
+        let charge = self.budget.charge(len.saturating_mul(ty.width()))?;
         let reused = take_tightest(self.spare, ty, len..=usize::MAX)
             .or_else(|| take_tightest(&mut self.pool, ty, len..=2 * len));
         let mut buffer = match reused {
@@ -66,7 +52,7 @@ impl<'a> Memory<'a> {
             None => {
                 // Otherwise a state that grows in each round would leave all its old buffers here.
                 take_tightest(&mut self.pool, ty, 0..=len);
-                if self.pooled() > self.cpu.budget - self.held.load(Ordering::Relaxed) {
+                if self.pooled() > self.budget.left() {
                     self.pool.clear();
                 }
                 Buffer::zeroed(ty, len)?
@@ -80,24 +66,6 @@ impl<'a> Memory<'a> {
                 .for_each(|bytes| bytes.fill(if ty == ScalarType::Bool { 1 } else { 0x7f }));
         }
         Ok(buffer)
-    }
-
-    pub fn release_columns(&mut self, mut columns: Vec<Column>) {
-        while let Some(column) = columns.pop() {
-            let datum = match column {
-                Column::Scalars(buffer) => Datum::Buffer(buffer),
-                Column::Tuples(_, fields) => {
-                    columns.extend_from_slice(&fields);
-                    continue;
-                }
-                Column::Rows(rows) => {
-                    let (segments, elements) = Arc::unwrap_or_clone(rows);
-                    columns.push(elements);
-                    Datum::Descriptor(Descriptor::Ragged(segments))
-                }
-            };
-            self.release(datum);
-        }
     }
 
     /// Takes back the memory of `datum`, unless something else still holds it.
@@ -128,7 +96,7 @@ impl<'a> Memory<'a> {
 impl Drop for Memory<'_> {
     /// Keeps the newest free buffers for the next call, but at most twice the memory that this one needed.
     fn drop(&mut self) {
-        let mut excess = self.pooled().saturating_sub(2 * self.peak);
+        let mut excess = self.pooled().saturating_sub(2 * self.peak());
         self.pool.retain(|buffer| {
             let keep = excess == 0;
             excess = excess.saturating_sub(room_in_bytes(buffer));

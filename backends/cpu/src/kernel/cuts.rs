@@ -2,7 +2,7 @@
 
 use super::code::{Effort, Extent};
 use super::{Frame, Launch, Tile};
-use crate::host::{Descriptor, lengths_differ, too_many_elements};
+use crate::host::{Descriptor, lengths_differ, start_of, too_many_elements};
 use crate::workers::Workers;
 use flatwork_segmented::simd::{Isa, Mask, RowTile};
 use flatwork_segmented::{Offsets, Result, Segments};
@@ -109,7 +109,7 @@ impl<'a> Launch<'a> {
             Extent::Described(descriptor) if let Descriptor::Subset(ranks) = self.data[descriptor].descriptor() => {
                 Some((
                     Mask::from_bits(self.cpu.isa, tile.len, ranks.words.as_slice(), tile.position),
-                    ranks.start(tile.position),
+                    start_of(self.cpu.isa, self.data[descriptor].descriptor(), tile.position),
                 ))
             }
             _ => None,
@@ -167,8 +167,8 @@ impl<'a> Launch<'a> {
                 Extent::Described(descriptor) => match self.data[descriptor].descriptor() {
                     Descriptor::Regular(width) => regular(*width),
                     ragged => {
-                        let start = ragged.start(position);
-                        (start, ragged.start(position.saturating_add(len)) - start)
+                        let start = start_of(self.cpu.isa, ragged, position);
+                        (start, start_of(self.cpu.isa, ragged, position.saturating_add(len)) - start)
                     }
                 },
             };

@@ -4,7 +4,7 @@ use super::code::{Instruction, Outer, Reg};
 use super::fold::Partial;
 use super::frame::{copy_or_zero, with_scratch};
 use super::{Failure, Frame, Launch, Span, Tile};
-use crate::host::Descriptor;
+use crate::host::{Descriptor, look_up};
 use flatwork_lifting::flat::ValueId;
 use flatwork_lifting::nested::evaluate::print;
 use flatwork_segmented::simd::{Lanes, RowTile};
@@ -135,7 +135,7 @@ impl<'a> Launch<'a> {
                 Some(row) => out.copy_from_slice(bytemuck::cast_slice(&frame.bytes(row)[..8 * tile.len])),
                 None => out.iter_mut().zip(0..).for_each(|(out, lane)| *out = tile.position.wrapping_add(lane)),
             }
-            descriptor.look_up(out, is_length);
+            look_up(isa, descriptor, out, is_length);
         });
     }
 

@@ -1,15 +1,19 @@
 //! Branches, loops and calls.
 
-use super::columns::assemble;
-use super::{Datum, Host};
+use crate::columns::assemble;
+use crate::walk::Host;
+use crate::{Datum, Machine};
 use flatwork_lifting::flat::{AxisId, BlockId, Value, ValueId};
 use flatwork_lifting::nested::MAX_RECURSION;
 use flatwork_segmented::{Column, Error, ErrorKind, Result};
 
-impl<'a> Host<'a> {
+/// A loop that only the host steers must still stop soon after one of its kernels has failed.
+const ROUNDS_BETWEEN_SETTLING: usize = 256;
+
+impl<'a, M: Machine> Host<'a, M> {
     /// Runs an inner block on `args`, and lets go of all that it made but its results.
-    pub(super) fn enter(&mut self, block: BlockId, args: Vec<Datum<'a>>) -> Result<Vec<Datum<'a>>> {
-        let planned = &self.code.plan.flat.blocks[block];
+    pub fn enter(&mut self, block: BlockId, args: Vec<Datum<'a>>) -> Result<Vec<Datum<'a>>> {
+        let planned = &self.script.plan.flat.blocks[block];
         planned.params.iter().zip(args).for_each(|(&id, datum)| self.data[id] = datum);
         self.block(block)?;
         let results = self.cloned(&planned.results);
@@ -19,53 +23,59 @@ impl<'a> Host<'a> {
 
     /// An error on the list of a loop or a function names a place in that list. This names the row that it came from.
     #[cold]
-    pub(super) fn with_original_row(&self, error: Error, axis: AxisId) -> Error {
-        let mut row: Vec<_> = error.row().iter().rev().copied().collect();
-        for origin in self.code.plan.flat.origins_of(axis) {
+    pub fn original_row(&self, row: &[usize], axis: AxisId) -> Result<Vec<usize>> {
+        let mut row: Vec<_> = row.iter().rev().copied().collect();
+        for origin in self.script.plan.flat.origins_of(axis) {
             let Some(place) = row.pop() else { break };
-            let mut position = self.data[origin.owners].buffer().get(place).bits() as usize;
+            let mut position = self.data[origin.owners].buffer().try_get(place)?.bits() as usize;
             for descriptor in origin.descriptors.iter().map(|&descriptor| self.data[descriptor].descriptor()) {
-                let parent = descriptor.row_of(position);
-                row.push(position - descriptor.start(parent));
+                let parent = descriptor.row_of(position)?;
+                row.push(position - descriptor.start(parent)?);
                 position = parent;
             }
             row.extend(origin.top.map(|_| position));
         }
         row.reverse();
-        error.in_row(row)
+        Ok(row)
     }
 
     fn leave(&mut self, block: BlockId) {
-        self.code.holders[block].iter().for_each(|&id| self.free(id));
+        self.script.holders[block].iter().for_each(|&id| self.free(id));
     }
 
     fn cloned(&self, ids: &[ValueId]) -> Vec<Datum<'a>> {
         ids.iter().map(|&id| self.data[id].clone()).collect()
     }
 
-    pub(super) fn repeat(&mut self, id: ValueId, once: BlockId, round: BlockId) -> Result<Vec<Datum<'a>>> {
-        let Value { args, site, .. } = &self.code.plan.flat[id];
-        let (gives, mut given) = (&self.code.plan.flat.blocks[round].gives, Vec::new());
+    pub fn repeat(&mut self, id: ValueId, once: BlockId, round: BlockId) -> Result<Vec<Datum<'a>>> {
+        let Value { args, site, .. } = &self.script.plan.flat[id];
+        let (gives, mut given) = (&self.script.plan.flat.blocks[round].gives, Vec::new());
         let mut state = self.cloned(args);
         if state[0].scalar().get() {
             self.block(once)?;
         }
+        let mut rounds = 0usize;
         while state.remove(0).scalar().get() {
             state = self.enter(round, state)?;
+            rounds += 1;
+            if rounds.is_multiple_of(ROUNDS_BETWEEN_SETTLING) {
+                self.settle()?;
+            }
             if let Some(shape) = gives {
-                given.extend(Some(assemble(shape, &mut state.drain(args.len()..))?).filter(|piece| !piece.is_empty()));
+                let piece = assemble(&mut self.machine, shape, &mut state.drain(args.len()..))?;
+                given.extend(Some(piece).filter(|piece| !piece.is_empty()));
             }
         }
         self.leave(once);
         if let Some(shape) = gives {
             state.extend(self.join(shape, &given).map_err(|error| error.at(site))?);
-            self.memory.release_columns(given);
+            self.release_columns(given);
         }
         Ok(state)
     }
 
-    pub(super) fn fix(&mut self, id: ValueId, once: BlockId, function: BlockId) -> Result<Vec<Datum<'a>>> {
-        let arguments = self.cloned(&self.code.plan.flat[id].args);
+    pub fn fix(&mut self, id: ValueId, once: BlockId, function: BlockId) -> Result<Vec<Datum<'a>>> {
+        let arguments = self.cloned(&self.script.plan.flat[id].args);
         if arguments[0].size() > 0 {
             self.block(once)?;
         }
@@ -75,32 +85,35 @@ impl<'a> Host<'a> {
     }
 
     /// Makes `calls` as one. The callee has the same values as the caller, which meanwhile holds those that it has `kept`.
-    pub(super) fn recurse(&mut self, function: BlockId, calls: &[ValueId], kept: &[ValueId]) -> Result<()> {
-        let flat = &self.code.plan.flat;
+    pub fn recurse(&mut self, function: BlockId, calls: &[ValueId], kept: &[ValueId]) -> Result<()> {
+        let flat = &self.script.plan.flat;
         let (Some(takes), Some(gives)) = (&flat.blocks[function].takes, &flat.blocks[function].gives) else {
             unreachable!("a function takes and gives arrays")
         };
-        let pieces = calls.iter().map(|&call| assemble(takes, &mut self.cloned(&flat[call].args).into_iter()));
+        let pieces = calls.iter().map(|&call| {
+            let mut parts = flat[call].args.iter().map(|&id| self.data[id].clone());
+            assemble(&mut self.machine, takes, &mut parts)
+        });
         let pieces = pieces.collect::<Result<Vec<_>>>()?;
         let lengths: Vec<_> = pieces.iter().map(Column::len).collect();
         let arguments = self.join(takes, &pieces).map_err(|error| error.at(flat[calls[0]].site))?;
-        self.memory.release_columns(pieces);
+        self.release_columns(pieces);
 
         let held: Vec<_> = kept.iter().map(|&id| std::mem::take(&mut self.data[id])).collect();
         self.leave(function);
         let results = self.call(calls[0], function, arguments)?;
         kept.iter().zip(held).for_each(|(&id, datum)| self.data[id] = datum);
 
-        let (results, mut start) = (assemble(gives, &mut results.into_iter())?, 0);
+        let (results, mut start) = (assemble(&mut self.machine, gives, &mut results.into_iter())?, 0);
         for (&call, len) in calls.iter().zip(lengths) {
-            self.data[call] = Datum::Several(self.join(gives, &[results.slice(start..start + len)])?);
+            self.data[call] = Datum::Several(self.join(gives, &[results.try_slice(start..start + len)?])?);
             start += len;
         }
         Ok(())
     }
 
     fn call(&mut self, id: ValueId, function: BlockId, arguments: Vec<Datum<'a>>) -> Result<Vec<Datum<'a>>> {
-        let flat = &self.code.plan.flat;
+        let flat = &self.script.plan.flat;
         if arguments[0].size() == 0 {
             return self.join(flat.blocks[function].gives.as_ref().expect("a function gives an array"), &[]);
         }

@@ -1,0 +1,221 @@
+//! Walks a plan's statements, holds the root values, and launches the kernels.
+
+use crate::columns::{prefix, segments};
+use crate::{Cost, Data, Datum, Descriptor, Machine};
+use flatwork_lifting::Table;
+use flatwork_lifting::flat::{BlockId, Kind, Op, ValueId};
+use flatwork_lifting::nested::evaluate;
+use flatwork_lifting::plan::{Kernel, Plan, Statement};
+use flatwork_segmented::{Result, ScalarValue, Value};
+use std::sync::Arc;
+
+/// A plan, with what the host works out about it once.
+pub(crate) struct Script {
+    pub plan: Arc<Plan>,
+    /// The values of each block that can hold memory.
+    pub holders: Table<BlockId, Vec<ValueId>>,
+    /// Whether it can update an input in place, and so should not be kept from that by a second reference.
+    pub scatters_into_input: bool,
+}
+
+impl Script {
+    pub fn new(plan: Arc<Plan>) -> Self {
+        let mut holders = plan.blocks.map(|_| Vec::new());
+        for (id, value) in plan.flat.values.iter() {
+            if matches!(value.kind, Kind::Buffer(_) | Kind::Descriptor | Kind::Several) {
+                holders[value.block].push(id);
+            }
+        }
+        let is_input = |id: ValueId| plan.flat.blocks[BlockId::MAIN].params.contains(&id);
+        let scatters_into_input =
+            plan.flat.values.iter().any(|(_, value)| value.op == Op::Scatter && is_input(value.args[4]));
+        Self { plan, holders, scatters_into_input }
+    }
+}
+
+pub(crate) struct Host<'a, M: Machine> {
+    pub script: &'a Script,
+    code: &'a M::Code,
+    pub data: Data<'a>,
+    pub machine: M,
+    pub cost: Cost,
+    /// The calls that have not returned.
+    pub depth: usize,
+    /// Whether a kernel's failure has surfaced, and is on its way to the caller.
+    has_failed: bool,
+}
+
+impl<'a, M: Machine> Host<'a, M> {
+    pub fn new<'v: 'a>(machine: M, script: &'a Script, code: &'a M::Code, inputs: &[Value<'v>]) -> Result<Self> {
+        let flat = &script.plan.flat;
+        let data = flat.values.map(|_| Datum::Nothing);
+        let mut host = Self { script, code, data, machine, cost: Cost::default(), depth: 0, has_failed: false };
+        flat.inputs.iter().zip(inputs).try_for_each(|(packed, input)| host.bind(packed, input))?;
+        Ok(host)
+    }
+
+    pub fn run(mut self) -> Result<(Value<'static>, Cost)> {
+        let result = self.block(BlockId::MAIN).and_then(|()| self.extract(&self.script.plan.flat.result));
+        // Any other error may come of the junk that a failed kernel left.
+        if !self.has_failed {
+            self.settle()?;
+        }
+        let Cost { elements, peak_bytes, .. } = self.machine.cost();
+        Ok((result?, Cost { elements: self.cost.elements + elements, peak_bytes, ..self.cost }))
+    }
+
+    pub fn settle(&mut self) -> Result<()> {
+        self.machine.settle().inspect_err(|_| self.has_failed = true)
+    }
+
+    pub fn block(&mut self, block: BlockId) -> Result<()> {
+        let (statements, mut kernels) = (&self.script.plan.blocks[block], 0);
+        for (index, statement) in statements.iter().enumerate() {
+            match statement {
+                Statement::Host(id) => self.data[*id] = self.compute(*id, &statements[index + 1..])?,
+                Statement::Kernel(kernel) => {
+                    self.launch(block, kernels, kernel)?;
+                    kernels += 1;
+                }
+                Statement::Recurse { function, calls, kept } => self.recurse(*function, calls, kept)?,
+                Statement::Free(id) => self.free(*id),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn free(&mut self, id: ValueId) {
+        self.machine.release(std::mem::take(&mut self.data[id]));
+    }
+
+    #[inline(never)]
+    fn launch(&mut self, block: BlockId, index: usize, kernel: &Kernel) -> Result<()> {
+        self.cost.kernels += 1;
+        if !self.script.plan.flat.origins.contains_key(&kernel.nest.axis) {
+            return self.machine.launch(self.code, block, index, kernel, &mut self.data);
+        }
+        // This kernel's failure, and no other's, names a place in a list.
+        self.settle()?;
+        let launched = self.machine.launch(self.code, block, index, kernel, &mut self.data);
+        self.settle().and(launched).map_err(|error| match self.original_row(error.row(), kernel.nest.axis) {
+            Ok(row) => error.in_row(row),
+            Err(unreadable) => unreadable,
+        })
+    }
+
+    #[inline(never)]
+    fn compute(&mut self, id: ValueId, later: &[Statement]) -> Result<Datum<'a>> {
+        let flat = &self.script.plan.flat;
+        let value = &flat[id];
+        let arg = |index: usize| &self.data[value.args[index]];
+        let (scalar, size) = (|index| arg(index).scalar(), |index| arg(index).size());
+        let outcome = match value.op {
+            Op::Literal(x) => Some(x),
+            Op::Unary(op) => evaluate::unary(op, scalar(0)),
+            Op::Binary(op) => evaluate::binary(op, scalar(0), scalar(1)),
+            Op::Cast(ty) => evaluate::cast(scalar(0), ty),
+            Op::Narrow(ty) => Some(ScalarValue::from_int(ty, scalar(0).as_int())),
+            Op::Bits => Some(ScalarValue::from_bits(value.ty(), scalar(0).bits())),
+            Op::Print(label) => {
+                let wanted = scalar(0);
+                if wanted.get() {
+                    self.settle()?;
+                    evaluate::print(label, value.args[1..].iter().map(|&id| self.data[id].scalar()));
+                }
+                Some(wanted)
+            }
+            Op::Select => Some(scalar(if scalar(0).get() { 1 } else { 2 })),
+            Op::Check(_) => Some(scalar(0)).filter(|ok| ok.get()),
+            Op::Bounds => evaluate::bounds(scalar(0), scalar(1)),
+            Op::After => Some(scalar(0)),
+            Op::Start => Some(arg(0).descriptor().start(size(1))?.into()),
+            Op::Length => Some(arg(0).descriptor().length(size(1))?.into()),
+            Op::Read => {
+                let (buffer, position) = (arg(0).buffer(), usize::try_from(scalar(1).as_int()).ok());
+                let Some(position) = position.filter(|&position| position < buffer.len()) else {
+                    return Ok(Datum::Scalar(ScalarValue::from_bits(buffer.ty(), 0)));
+                };
+                let (may_be_junk, read) = (!buffer.is_on_host(), buffer.try_get(position)?);
+                if may_be_junk {
+                    self.settle()?;
+                }
+                Some(read)
+            }
+            Op::Size => Some(arg(0).descriptor().size(size(1)).map_err(|error| error.at(value.site))?.into()),
+            Op::Regular => return Ok(Datum::Descriptor(Descriptor::Regular(size(0)))),
+            Op::Pick(index) => return Ok(arg(0).several()[index as usize].clone()),
+            Op::If(yes, no) => {
+                return self.enter(if scalar(0).get() { yes } else { no }, Vec::new()).map(Datum::Several);
+            }
+            Op::Loop(once, round) => return self.repeat(id, once, round).map(Datum::Several),
+            Op::Fix(once, function) => return self.fix(id, once, function).map(Datum::Several),
+            op if op.traverses() => {
+                let made = self.traverse(op, &value.args, later).map_err(|error| error.at(value.site))?;
+                if matches!(op, Op::Describe | Op::Rank) {
+                    self.settle()?;
+                }
+                return Ok(made);
+            }
+            op => unreachable!("the host does not compute {op:?}"),
+        };
+        outcome.map(Datum::Scalar).ok_or_else(|| {
+            let (fault, details) = value.fault(flat).expect("only what can fail does");
+            fault.error(&details.iter().map(|&detail| self.data[detail].scalar()).collect::<Vec<_>>(), value.site)
+        })
+    }
+
+    /// The operations on whole buffers.
+    fn traverse(&mut self, op: Op, args: &[ValueId], later: &[Statement]) -> Result<Datum<'a>> {
+        let arg = |index: usize| &self.data[args[index]];
+        let first = |buffer: usize, len: usize| prefix(arg(buffer).buffer(), arg(len).size());
+        self.cost.kernels += 1;
+        Ok(match op {
+            Op::Describe | Op::Rank => {
+                let extents = first(0, 1)?;
+                self.cost.elements += extents.len() as u64;
+                Datum::Descriptor(if op == Op::Rank {
+                    Descriptor::Subset(Arc::new(self.machine.rank(&extents)?))
+                } else {
+                    Descriptor::Ragged(self.machine.describe(&extents)?)
+                })
+            }
+            Op::Compose => {
+                let (outer, inner, rows) = (arg(0).descriptor(), arg(1).descriptor(), arg(2).size());
+                self.cost.elements += rows as u64;
+                let total = inner.size(outer.size(rows)?)?;
+                Datum::Descriptor(match (outer, inner) {
+                    (Descriptor::Regular(outer), Descriptor::Regular(inner)) => {
+                        Descriptor::Regular(outer.saturating_mul(*inner))
+                    }
+                    _ => Descriptor::Ragged(self.machine.compose(outer, inner, rows, total)?),
+                })
+            }
+            Op::Sort | Op::Argsort => {
+                let rows = segments(&mut self.machine, arg(1).descriptor(), arg(2).size())?;
+                let keys = prefix(arg(0).buffer(), rows.total())?;
+                self.cost.elements += (rows.rows() + keys.len()) as u64;
+                Datum::Buffer(self.machine.sort(&keys, &rows, op == Op::Argsort)?)
+            }
+            Op::ScatterAdd => {
+                let (positions, numbers, size) = (first(0, 2)?, first(1, 2)?, arg(3).size());
+                self.cost.elements += (positions.len() + size) as u64;
+                Datum::Buffer(self.machine.scatter_add(&positions, &numbers, size)?)
+            }
+            _ => {
+                let (positions, scalars, mut base) = (first(0, 2)?, first(1, 2)?, first(4, 3)?);
+                let mut freed = later
+                    .iter()
+                    .map_while(|statement| if let Statement::Free(id) = statement { Some(*id) } else { None });
+                if freed.any(|id| id == args[4]) {
+                    self.data[args[4]] = Datum::Nothing;
+                }
+                if !self.machine.claim(&mut base) {
+                    base = self.copy(base.ty(), &[&base])?;
+                }
+                self.cost.elements += positions.len() as u64;
+                self.machine.scatter(&positions, &scalars, &mut base)?;
+                Datum::Buffer(base)
+            }
+        })
+    }
+}
