@@ -99,3 +99,52 @@ impl Cache {
         self.directory.join(format!("{key}{SUFFIX}"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::time::Duration;
+
+    fn cache_in(directory: impl Into<PathBuf>) -> Cache {
+        Cache { directory: directory.into(), most_bytes: 2100, writes: 0.into() }
+    }
+
+    #[test]
+    fn a_damaged_entry_is_a_miss_until_it_is_written_again() {
+        let directory = tempfile::tempdir().unwrap();
+        let (cache, key) = (cache_in(directory.path().join("new")), Key::of(&[b"source"]));
+        assert_eq!(cache.read(key), None);
+        for len in [0, 20, 35, 99] {
+            cache.write(key, b"cubin").unwrap();
+            assert_eq!(cache.read(key).unwrap(), b"cubin");
+            File::options().write(true).open(cache.path(key)).unwrap().set_len(len).unwrap();
+            assert_eq!(cache.read(key), None);
+        }
+    }
+
+    #[test]
+    fn an_entry_that_cannot_be_written_leaves_nothing_behind() {
+        let directory = tempfile::tempdir().unwrap();
+        let (cache, key) = (cache_in(directory.path()), Key::of(&[]));
+        fs::create_dir(cache.path(key)).unwrap();
+        assert!(cache.write(key, b"cubin").is_err() && cache.read(key).is_none());
+        assert_eq!(fs::read_dir(directory.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn trimming_keeps_what_was_used_last_and_what_is_not_ours() {
+        let directory = tempfile::tempdir().unwrap();
+        let (cache, keys) = (cache_in(directory.path()), [0, 1, 2, 3].map(|n| Key::of(&[&[n]])));
+        let foreign = directory.path().join("other.cubin");
+        fs::write(&foreign, [0; 5000]).unwrap();
+        for (second, key) in (0..).zip(keys) {
+            cache.write(key, &[0; 1000]).unwrap();
+            let time = SystemTime::UNIX_EPOCH + Duration::from_secs(second);
+            File::open(cache.path(key)).unwrap().set_modified(time).unwrap();
+        }
+        cache.read(keys[0]).unwrap();
+        cache.trim().unwrap();
+        assert_eq!(keys.map(|key| cache.read(key).is_some()), [true, false, false, true]);
+        assert!(foreign.exists());
+    }
+}

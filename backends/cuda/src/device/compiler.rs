@@ -8,8 +8,8 @@ use flatwork_segmented::Result;
 use std::ffi::CString;
 
 const PRELUDE: &str = include_str!("../prelude.cuh");
-/// Floats follow IEEE 754, as on the CPU.
-const OPTIONS: [&str; 5] = ["--std=c++17", "--prec-div=true", "--prec-sqrt=true", "--ftz=false", "--fmad=true"];
+/// Floats follow IEEE 754, as on the CPU. Nothing is fused, so a value that two passes compute has the same bits in both.
+const OPTIONS: [&str; 5] = ["--std=c++17", "--prec-div=true", "--prec-sqrt=true", "--ftz=false", "--fmad=false"];
 
 pub struct Compiler {
     options: Vec<String>,
@@ -53,8 +53,8 @@ impl Compiler {
     }
 
     fn compile(&self, source: &str) -> Result<Vec<u8>, NvrtcError> {
-        let text = CString::new(format!("{PRELUDE}#line 1\n{source}")).expect("source has no NUL");
-        let program = Program(result::create_program(&text, Some(c"flatwork.cu"))?);
+        let text = CString::new(format!("{PRELUDE}#line 1 \"module.cu\"\n{source}")).expect("source has no NUL");
+        let program = Program(result::create_program(&text, Some(c"prelude.cuh"))?);
         // SAFETY: the program and its text are alive, and the cubin has the size that NVRTC asks for.
         unsafe {
             match result::compile_program(program.0, &self.options) {

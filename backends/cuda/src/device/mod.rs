@@ -11,6 +11,8 @@ mod mapped;
 mod memory;
 mod module;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod transfer;
 
 pub use mapped::Mapped;
