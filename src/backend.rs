@@ -4,6 +4,7 @@ use crate::{Cost, Cpu, Error, ErrorKind, Result};
 use flatwork_host::Executable;
 use flatwork_lifting::{nested, simplify};
 use flatwork_segmented::{Buffer, Value};
+use std::sync::Arc;
 
 pub(crate) use sealed::Compiled;
 use sealed::Execute;
@@ -55,19 +56,45 @@ impl Execute for Reference {
     }
 }
 
-impl Backend for Cpu {}
+/// For a back end that runs plans.
+macro_rules! planned_backend {
+    ($Backend:ty) => {
+        impl Backend for $Backend {}
 
-impl Execute for Cpu {
+        impl Execute for $Backend {
+            fn execute(
+                &self,
+                program: &Compiled,
+                inputs: Vec<Value>,
+                spare: &mut Vec<Buffer<'static>>,
+            ) -> Result<Value<'static>> {
+                self.run(&program.executable, inputs, spare)
+            }
+
+            fn execute_counting(&self, program: &Compiled, inputs: Vec<Value>) -> Result<(Value<'static>, Cost)> {
+                self.measure(&program.executable, inputs)
+            }
+        }
+    };
+}
+planned_backend!(Cpu);
+#[cfg(feature = "cuda")]
+planned_backend!(crate::Cuda);
+
+/// A back end that is chosen at run time.
+impl Backend for Arc<dyn Backend> {}
+
+impl Execute for Arc<dyn Backend> {
     fn execute(
         &self,
         program: &Compiled,
         inputs: Vec<Value>,
         spare: &mut Vec<Buffer<'static>>,
     ) -> Result<Value<'static>> {
-        self.run(&program.executable, inputs, spare)
+        (**self).execute(program, inputs, spare)
     }
 
     fn execute_counting(&self, program: &Compiled, inputs: Vec<Value>) -> Result<(Value<'static>, Cost)> {
-        self.measure(&program.executable, inputs)
+        (**self).execute_counting(program, inputs)
     }
 }

@@ -54,6 +54,8 @@ pub use backend::{Backend, Reference};
 pub use classes::{Bits, Float, Int, Num, Scalar};
 pub use element::{Arr, Element, Exp, HostOf, Index, IntoStaged, Numeric, Of, Opt, Ordered, Staged};
 pub use flatwork_cpu::{Cost, Cpu};
+#[cfg(feature = "cuda")]
+pub use flatwork_cuda::{Cuda, Traffic};
 pub use flatwork_derive::Element;
 pub use flatwork_segmented::simd::Isa;
 pub use flatwork_segmented::{Error, ErrorKind, Output, PArray, PView, Result, Stored};

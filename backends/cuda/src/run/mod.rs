@@ -1,0 +1,172 @@
+//! One call of one program: the device as the host's machine.
+
+mod residency;
+
+use crate::Cuda;
+use crate::device::{Device, Mapped, Memory};
+use flatwork_host::{Backend, Budget, Cost, Data, Datum, Descriptor, Machine, Ranks};
+use flatwork_lifting::flat::BlockId;
+use flatwork_lifting::plan::{Kernel, Plan};
+use flatwork_segmented::{Buffer, Error, ErrorKind, Result, ScalarType, Segments};
+use residency::{Resident, Uploads};
+use std::sync::Arc;
+
+/// One call of one program.
+pub struct Run<'a> {
+    pub(crate) cuda: &'a Cuda,
+    pub(crate) device: &'a Device,
+    /// The kernels add their elements to it.
+    pub(crate) cost: Cost,
+    budget: Budget,
+    uploads: Uploads,
+    report: Option<Mapped>,
+}
+
+impl<'a> Run<'a> {
+    pub(crate) fn new(cuda: &'a Cuda) -> Result<Self> {
+        let (budget, uploads) = (Budget::new(cuda.budget), Uploads::default());
+        Ok(Self { cuda, device: &cuda.device, cost: Cost::default(), budget, uploads, report: None })
+    }
+
+    /// A buffer on the device that nothing shares, with arbitrary contents. Kernels must write all of it.
+    pub(crate) fn allocate(&mut self, ty: ScalarType, len: usize) -> Result<Buffer<'static>> {
+        let charge = self.budget.charge(len.saturating_mul(ty.width()))?;
+        let mut buffer = self.allocate_uncounted(ty, len)?;
+        buffer.set_charge(Some(charge));
+        Ok(buffer)
+    }
+
+    /// [`allocate`](Self::allocate), outside the budget.
+    pub(crate) fn allocate_uncounted(&self, ty: ScalarType, len: usize) -> Result<Buffer<'static>> {
+        if len == 0 {
+            return Ok(Buffer::empty(ty));
+        }
+        let bytes = len.saturating_mul(ty.width());
+        let memory = self.reserve(bytes)?;
+        if self.cuda.is_stressed {
+            self.device.fill(memory.address(), if ty == ScalarType::Bool { 1 } else { 0x7f }, bytes)?;
+        }
+        Ok(Buffer::on_device(ty, len, Resident { memory, device: self.cuda.device.clone() }))
+    }
+
+    /// Bytes on the device, outside the budget.
+    pub(crate) fn reserve(&self, bytes: usize) -> Result<Memory> {
+        let Device { name, memory, .. } = self.device;
+        if bytes > *memory {
+            let message = format!(
+                "an array needs {bytes} bytes, but the {name} has {memory}; work in smaller batches, or run on the CPU"
+            );
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        if self.cuda.is_stressed { self.device.allocate_exact(bytes) } else { self.device.allocate(bytes) }
+    }
+
+    /// Words in which a scan tells the host its total.
+    pub(crate) fn report(&mut self) -> Result<&Mapped> {
+        let report = self.report.take().map_or_else(|| self.device.mapped(2), Ok)?;
+        Ok(self.report.insert(report))
+    }
+}
+
+fn missing<T>(what: &str) -> Result<T> {
+    Err(Error::new(ErrorKind::Limit, format!("the CUDA back end has no {what}")))
+}
+
+impl Backend for Cuda {
+    type Code = Arc<Plan>;
+    type Variant = (usize, bool);
+    type Machine<'a> = Run<'a>;
+
+    fn variant(&self) -> (usize, bool) {
+        (self.ordinal, self.is_stressed)
+    }
+
+    fn compile(&self, plan: Arc<Plan>) -> Result<Self::Code> {
+        Ok(plan)
+    }
+
+    fn plan(code: &Self::Code) -> &Arc<Plan> {
+        code
+    }
+
+    fn start<'a>(&'a self, _: &'a Self::Code, spare: &'a mut Vec<Buffer<'static>>) -> Result<Run<'a>> {
+        // Their memory goes to the device's pool, where the results will find it.
+        spare.clear();
+        Run::new(self)
+    }
+}
+
+impl Machine for Run<'_> {
+    type Code = Arc<Plan>;
+
+    fn admit(&mut self, input: &Buffer) -> Result<()> {
+        self.uploads.admit(input);
+        Ok(())
+    }
+
+    fn launch(
+        &mut self,
+        _code: &Self::Code,
+        _block: BlockId,
+        _index: usize,
+        _: &Kernel,
+        _data: &mut Data,
+    ) -> Result<()> {
+        missing("kernels")
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn describe(&mut self, lengths: &Buffer) -> Result<Segments<'static>> {
+        self.segments_of(lengths)
+    }
+
+    fn rank(&mut self, keeps: &Buffer) -> Result<Ranks> {
+        self.ranks_of(keeps)
+    }
+
+    fn compose(
+        &mut self,
+        outer: &Descriptor,
+        inner: &Descriptor,
+        rows: usize,
+        total: usize,
+    ) -> Result<Segments<'static>> {
+        self.composed(outer, inner, rows, total)
+    }
+
+    fn chain(&mut self, pieces: &[&Segments], rows: usize, total: usize) -> Result<Segments<'static>> {
+        self.chained(pieces, rows, total)
+    }
+
+    fn copy(&mut self, ty: ScalarType, pieces: &[&Buffer]) -> Result<Buffer<'static>> {
+        self.joined(ty, pieces)
+    }
+
+    fn sort(&mut self, _keys: &Buffer, _rows: &Segments, _positions: bool) -> Result<Buffer<'static>> {
+        missing("sort")
+    }
+
+    fn scatter_add(&mut self, _positions: &Buffer, _numbers: &Buffer, _size: usize) -> Result<Buffer<'static>> {
+        missing("scatter")
+    }
+
+    fn claim(&mut self, buffer: &mut Buffer) -> bool {
+        self.home_address(buffer).is_some() && buffer.claim_for_device()
+    }
+
+    fn scatter(&mut self, _positions: &Buffer, _scalars: &Buffer, _base: &mut Buffer) -> Result<()> {
+        missing("scatter")
+    }
+
+    /// Memory finds its own way to the device's pool.
+    fn release(&mut self, _: Datum) {}
+
+    fn cost(&self) -> Cost {
+        let mut cost = self.cost;
+        cost.peak_bytes = self.budget.peak();
+        cost
+    }
+}
