@@ -1,18 +1,17 @@
-"""Python's side of `bridge/src/lib.rs`."""
+"""Python's side of `bridge/src/lib.rs` and `gpu/peers/bridge.cuh`."""
 
 import ctypes
 import math
 import os
 import weakref
-from collections.abc import Callable
 from ctypes import POINTER, c_bool, c_char_p, c_double, c_size_t, c_uint64, c_void_p
 from functools import cache
 
 import numpy as np
 
-from .job import Array, Problem
+from .job import Array, Check, Problem
 
-NESTED, NATIVE = "BENCH_NESTED", "BENCH_NATIVE"
+NESTED, NATIVE, CUDA_PEERS = "BENCH_NESTED", "BENCH_NATIVE", "BENCH_CUDA_PEERS"
 ReceiveNumbers = ctypes.CFUNCTYPE(None, POINTER(c_double), c_size_t)
 ReceiveLengths = ctypes.CFUNCTYPE(None, POINTER(c_size_t), c_size_t)
 
@@ -35,14 +34,15 @@ class Request(ctypes.Structure):
 
 @cache
 def load(variable: str) -> ctypes.CDLL:
-    """The library whose path `benches/run` put in an environment variable."""
+    """The library whose path the starting script put in an environment variable."""
     library = ctypes.CDLL(os.environ[variable])
     library.job_prepare.restype = c_void_p
     library.job_time.restype = c_double
+    library.job_result.restype = c_bool
     return library
 
 
-class RustJob:
+class NativeJob:
     def __init__(self, library: ctypes.CDLL, problem: Problem, variant: str) -> None:
         self.library, self.borrowed = library, problem.arrays
         arrays = [NamedArray(name.encode(), array.ctypes.data, array.nbytes) for name, array in problem.arrays.items()]
@@ -66,10 +66,11 @@ class RustJob:
             raise RuntimeError("a call failed")
         return seconds
 
-    def agrees(self, check: Callable[[Array], bool]) -> bool:
-        verdicts: list[bool] = []
+    def flaw(self, check: Check) -> str | None:
+        verdicts: list[str | None] = []
         receive = ReceiveNumbers(lambda start, count: verdicts.append(check(np.ctypeslib.as_array(start, (count,)))))
-        self.library.job_result(self.handle, receive)
+        if not self.library.job_result(self.handle, receive) or not verdicts:
+            raise RuntimeError("its result could not be read")
         return verdicts[0]
 
 
@@ -86,3 +87,10 @@ def has_isa(name: str) -> bool:
     query = load(NESTED).has_isa
     query.restype = c_bool
     return bool(query(name.encode()))
+
+
+def gpu_name() -> str | None:
+    """`None` if it cannot be used, as after anybody's kernel has read out of bounds."""
+    query = load(CUDA_PEERS).device_name
+    query.restype = c_char_p
+    return name.decode() if (name := query()) else None

@@ -13,8 +13,10 @@ from .bridge import row_lengths
 from .job import Array
 
 SHAPES = ("short", "power-law", "giant", "uniform")
-SIZES = {"1e4": 10_000, "1e6": 1_000_000, "3e7": 30_000_000}
+SIZES = ("1e4", "1e6", "3e7")
 REAL = "real"
+TINY, HUGE = "10", "3e8"
+"""Sizes that show the cost of a call, and the share of a GPU's bandwidth. No geometric mean includes them."""
 GRAPHS = ("graphs/wiki-Vote.txt", "graphs/email-Enron.txt.gz", "graphs/soc-Slashdot0902.txt.gz", "cora/cora.edges")
 MATRICES = ("matrices/memplus.mtx.gz", "matrices/bcsstk13.mtx", "matrices/cryg2500.mtx")
 TRAINING_SETS = (

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 type Array = NDArray[Any]
+type Check = Callable[[Array], str | None]
+"""Says what is wrong with a result, if anything."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,10 @@ class Problem:
     rounds: int
     result_bytes: int
 
+    @property
+    def input_bytes(self) -> int:
+        return sum(array.nbytes for array in self.arrays.values())
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -28,6 +34,7 @@ class Variant:
 
     name: str
     dtype: np.dtype[Any]
+    device: str
 
     def asks_for(self, word: str) -> bool:
         return word in self.name.split()
@@ -43,7 +50,7 @@ class Job(Protocol):
     def time(self, calls: int) -> float:
         """The seconds that `calls` calls take together."""
 
-    def agrees(self, check: Callable[[Array], bool]) -> bool:
+    def flaw(self, check: Check) -> str | None:
         """What `check` says of the last call's result."""
 
 
@@ -63,5 +70,5 @@ class PythonJob[Result]:
         self.result = result
         return seconds
 
-    def agrees(self, check: Callable[[Array], bool]) -> bool:
+    def flaw(self, check: Check) -> str | None:
         return check(np.asarray(self.numbers(self.result)))

@@ -4,14 +4,14 @@ import gc
 import math
 import random
 import statistics
-import threading
 import time
-from collections.abc import Callable, Iterable
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from .contenders import FALLBACKS, Contender, Role
-from .job import Array, Job, Problem
+from .job import Check, Job, Problem
 
 SAMPLE_SECONDS = 0.002
 """Quicker calls are timed in batches that last this long."""
@@ -19,8 +19,6 @@ WARMED_BELOW_SECONDS = 0.01
 """Quicker calls follow an untimed batch, which brings back their threads and caches after another's turn."""
 BUDGET_SECONDS = 0.4
 """Slow contenders get about this long in a cell, and so fewer samples."""
-SERIAL_BELOW_BYTES = 64 << 20
-"""On larger inputs a serial variant is not tried where there is a parallel one."""
 
 
 @dataclass
@@ -50,14 +48,13 @@ class Entry:
         return max(self.first_call - self.median, 0)
 
 
-@dataclass
+@dataclass(eq=False)
 class Runner:
     entry: Entry
     job: Job
     estimate: float
 
     def take_sample(self) -> None:
-        wait_for_other_threads()
         if self.estimate < WARMED_BELOW_SECONDS:
             self._time_batch(SAMPLE_SECONDS / 2)
         self.entry.samples.append(self._time_batch(SAMPLE_SECONDS))
@@ -68,58 +65,81 @@ class Runner:
         return self.estimate
 
 
-def race(
-    problem: Problem, check: Callable[[Array], bool], contenders: Iterable[Contender], samples: int, threads: int
-) -> dict[str, Entry | None]:
-    """The fastest variant of each contender; `None` for a peer of which no variant agrees."""
-    skip_serial = threads > 1 and sum(array.nbytes for array in problem.arrays.values()) > SERIAL_BELOW_BYTES
-    results: dict[str, Entry | None] = {}
-    runners: list[Runner] = []
-    for contender in contenders:
-        results[contender.name] = None
-        variants = contender.variants(problem.workload)
-        variants = [variant for variant in variants if not (skip_serial and "serial" in variant)]
-        runners += _qualify(problem, check, contender, variants)
+@dataclass(frozen=True)
+class Fault:
+    """Why a variant has no time."""
 
-    gc.disable()
-    for taken in range(samples):
-        random.shuffle(runners)
-        for runner in runners:
-            runner.take_sample()
-        best = _fastest_variants(runner.entry for runner in runners)
-        for entry in best:
-            results[entry.contender.name] = entry
-        peers = [entry for entry in results.values() if entry and entry.contender.role is Role.PEER]
-        to_beat = min((peer.median for peer in peers), default=math.inf)
-        runners = [runner for runner in runners if _runs_on(runner.entry, results, to_beat, taken + 1)]
-    gc.enable()
-    return results
+    contender: Contender
+    variant: str
+    cause: str
+    is_wrong: bool
+    """Whether it gave a wrong result, rather than none."""
 
 
-def _qualify(
-    problem: Problem, check: Callable[[Array], bool], contender: Contender, variants: list[str]
-) -> list[Runner]:
-    prepare = contender.start()
-    agreed: dict[str, Runner] = {}
-    for variant in variants:
-        if " ".join(FALLBACKS.get(word, word) for word in variant.split()) in agreed:
-            continue
-        wait_for_other_threads()
-        start = time.perf_counter()
-        job = prepare(problem, variant)
-        call = job.time(1)
-        entry = Entry(contender, variant, time.perf_counter() - start)
-        if contender.role is Role.FLOOR or job.agrees(check):
-            # A first call may include a JIT; a second tells whether calls are quick enough to need batches.
-            agreed[variant] = Runner(entry, job, job.time(1) if call < 10 * WARMED_BELOW_SECONDS else call)
-        elif contender.role is Role.FLATWORK:
-            raise SystemExit(f"flatwork's {problem.workload} is wrong with {contender.name}")
-    return list(agreed.values())
+@dataclass
+class Race:
+    problem: Problem
+    check: Check
+    left_out: set[str]
+    """Variants with one of these words are not tried."""
+    settle: Callable[[], None]
+    """Waits until the last contender no longer disturbs the next."""
+    faults: list[Fault] = field(default_factory=list)
+
+    def run(self, contenders: list[Contender], samples: int) -> dict[str, Entry | None]:
+        """The fastest variant of each contender; `None` if each has a fault."""
+        results: dict[str, Entry | None] = dict.fromkeys(contender.name for contender in contenders)
+        runners = [runner for contender in contenders for runner in self._qualify(contender)]
+        sound = runners.copy()
+        gc.disable()
+        for taken in range(samples):
+            random.shuffle(runners)
+            for runner in runners:
+                with self._noting_errors(runner.entry.contender, runner.entry.variant):
+                    self.settle()
+                    runner.take_sample()
+                if len(runner.entry.samples) == taken:
+                    sound.remove(runner)
+            runners = [runner for runner in runners if runner in sound]
+            results = dict.fromkeys(results) | _fastest_variants(runner.entry for runner in sound)
+            peers = [entry for entry in results.values() if entry and entry.contender.role is Role.PEER]
+            to_beat = min((peer.median for peer in peers), default=math.inf)
+            runners = [runner for runner in runners if _runs_on(runner.entry, results, to_beat, taken + 1)]
+        gc.enable()
+        return results
+
+    def _qualify(self, contender: Contender) -> list[Runner]:
+        agreed: dict[str, Runner] = {}
+        for variant in contender.variants(self.problem.workload):
+            words = variant.split()
+            if self.left_out.intersection(words) or " ".join(FALLBACKS.get(word, word) for word in words) in agreed:
+                continue
+            with self._noting_errors(contender, variant):
+                prepare = contender.start()
+                self.settle()
+                start = time.perf_counter()
+                job = prepare(self.problem, variant)
+                call = job.time(1)
+                entry = Entry(contender, variant, time.perf_counter() - start)
+                if contender.role is not Role.FLOOR and (flaw := job.flaw(self.check)):
+                    self.faults.append(Fault(contender, variant, flaw, is_wrong=True))
+                    continue
+                # A first call may include a JIT; a second tells whether calls are quick enough to need batches.
+                agreed[variant] = Runner(entry, job, job.time(1) if call < 10 * WARMED_BELOW_SECONDS else call)
+        return list(agreed.values())
+
+    @contextmanager
+    def _noting_errors(self, contender: Contender, variant: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            traceback.print_exception(error, limit=-2)
+            self.faults.append(Fault(contender, variant, f"{error!r:.200}", is_wrong=False))
 
 
-def _fastest_variants(entries: Iterable[Entry]) -> Iterable[Entry]:
+def _fastest_variants(entries: Iterable[Entry]) -> dict[str, Entry]:
     slowest_first = sorted(entries, key=lambda entry: -entry.median)
-    return {entry.contender.name: entry for entry in slowest_first}.values()
+    return {entry.contender.name: entry for entry in slowest_first}
 
 
 def _runs_on(entry: Entry, results: dict[str, Entry | None], to_beat: float, taken: int) -> bool:
@@ -130,18 +150,3 @@ def _runs_on(entry: Entry, results: dict[str, Entry | None], to_beat: float, tak
         return False
     decides_ratio = entry.contender.role is not Role.PEER or entry.median < 2 * to_beat
     return not is_slow or (decides_ratio and taken < 3)
-
-
-def wait_for_other_threads() -> None:
-    """Returns once the last contender's pool has stopped spinning."""
-    own, deadline = str(threading.get_native_id()), time.perf_counter() + 10
-    while any(_is_running(thread) for thread in Path("/proc/self/task").iterdir() if thread.name != own):
-        if time.perf_counter() > deadline:
-            raise RuntimeError("a contender's threads do not go idle")
-
-
-def _is_running(thread: Path) -> bool:
-    try:
-        return (thread / "stat").read_bytes().rpartition(b") ")[2].startswith(b"R")
-    except (FileNotFoundError, ProcessLookupError):
-        return False  # it has just ended

@@ -4,9 +4,10 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from .contenders import FLOOR, PEERS, Role
-from .inputs import REAL, Case
-from .race import Entry
+from .contenders import FLOOR, Role
+from .inputs import HUGE, REAL, Case
+from .race import Entry, Fault
+from .venues import Venue
 from .workloads import WORKLOADS
 
 
@@ -16,6 +17,7 @@ class Cell:
     case: Case
     elements: int
     entries: dict[str, Entry | None]
+    faults: list[Fault]
 
     @property
     def fastest_peer(self) -> Entry | None:
@@ -27,39 +29,71 @@ class Cell:
         size = f"({self.elements:,})" if self.case.size == REAL else self.case.size
         return f"{self.case.name} {size}"
 
-    def seconds(self, name: str) -> float:
-        entry = self.entries[name]
-        assert entry, "only peers may be left without a time"
-        return entry.median
+    @property
+    def failures(self) -> list[str]:
+        """Every error, and flatwork's wrong results. A peer may be too inexact."""
+        return [
+            f"{self.workload}, {self.label}: {_name(fault)} {'is WRONG' if fault.is_wrong else 'threw'}: {fault.cause}"
+            for fault in self.faults
+            if fault.contender.role is Role.FLATWORK or not fault.is_wrong
+        ]
+
+    def timing(self, name: str) -> str:
+        if entry := self.entries[name]:
+            return _figure(1e6 * entry.median, 3) + ("" if entry.spread is None else f" ±{entry.spread / 2:.0%}")
+        faults = [fault for fault in self.faults if fault.contender.name == name]
+        return "wrong" if any(fault.is_wrong for fault in faults) else "failed" if faults else "–"
 
     def ratio(self, isa: str) -> float | None:
         """How many times faster than the fastest peer."""
-        return self.fastest_peer.median / self.seconds(isa) if self.fastest_peer else None
+        peer, own = self.fastest_peer, self.entries[isa]
+        return peer.median / own.median if peer and own else None
+
+    def share_of_floor(self, isa: str) -> str:
+        floor, own = self.entries[FLOOR], self.entries[isa]
+        return f"{floor.median / own.median:.0%}" if floor and own else "–"
 
 
-def workload_table(cells: Sequence[Cell], isas: Sequence[str]) -> str:
-    names = list(cells[0].entries)
-    headings = [f"{name} †" if name in PEERS and not PEERS[name].reuses_output else name for name in names]
+def progress(cell: Cell) -> str:
+    """One line, and one more for each failure."""
+    parts = [f"{_name(entry) if entry else name} {cell.timing(name)}" for name, entry in cell.entries.items()]
+    if FLOOR in cell.entries:
+        own = next(iter(cell.entries))
+        parts.append(f"{_times(cell.ratio(own))}, {cell.share_of_floor(own)} of the floor")
+    return "\nFAILED: ".join([f"{cell.workload}, {cell.label}: {' | '.join(parts)}", *cell.failures])
+
+
+def workload_table(cells: Sequence[Cell], isas: Sequence[str], venue: Venue) -> str:
+    allocating = {peer.name for peer in venue.peers if not peer.reuses_output}
+    shares = isas if venue.shows_share_of_floor else ()
     rows = [
         [
             cell.label,
-            *(_timing(entry) for entry in cell.entries.values()),
+            *map(cell.timing, cell.entries),
             " / ".join(
                 _figure(1e3 * entry.preparation, 2) if entry else "–"
                 for name, entry in cell.entries.items()
-                if name != FLOOR.name
+                if name != FLOOR
             ),
-            f"{peer.contender.name} {peer.variant}".strip() if (peer := cell.fastest_peer) else "–",
+            _name(peer) if (peer := cell.fastest_peer) else "–",
             *(_times(cell.ratio(isa)) for isa in isas),
+            *map(cell.share_of_floor, shares),
         ]
         for cell in cells
     ]
-    header = ["input", *headings, "preparation, ms", "fastest peer", *(f"ratio, {isa}" for isa in isas)]
+    header = [
+        "input",
+        *(f"{name} †" if name in allocating else name for name in cells[0].entries),
+        "preparation, ms",
+        "fastest peer",
+        *(f"ratio, {isa}" for isa in isas),
+        *("share of the bandwidth" for _ in shares),
+    ]
     return _section(cells[0].workload, header, rows)
 
 
 def geometric_means(cells: Sequence[Cell], isas: Sequence[str]) -> str:
-    skewed = [cell for cell in cells if cell.case.is_skewed and cell.fastest_peer]
+    skewed = [cell for cell in cells if cell.case.is_skewed and cell.case.size != HUGE and all(map(cell.ratio, isas))]
     groups: dict[str, list[Cell]] = {}
     numeric = [cell for cell in skewed if WORKLOADS[cell.workload].is_numeric]
     for cell in numeric:
@@ -68,6 +102,8 @@ def geometric_means(cells: Sequence[Cell], isas: Sequence[str]) -> str:
         groups.setdefault(f"those at size {cell.case.size}", []).append(cell)
     for cell in skewed:
         groups.setdefault(cell.workload, []).append(cell)
+    for cell in skewed:
+        groups.setdefault("all workloads", []).append(cell)
 
     def mean(group: list[Cell], isa: str) -> str:
         return _times(statistics.geometric_mean(ratio for cell in group if (ratio := cell.ratio(isa))))
@@ -78,7 +114,7 @@ def geometric_means(cells: Sequence[Cell], isas: Sequence[str]) -> str:
 
 def losses(cells: Sequence[Cell], isas: Sequence[str]) -> str:
     rows = [
-        [cell.workload, cell.label, isa, _times(ratio), f"{cell.seconds(FLOOR.name) / cell.seconds(isa):.0%}"]
+        [cell.workload, cell.label, isa, _times(ratio), cell.share_of_floor(isa)]
         for cell in cells
         for isa in isas
         if (ratio := cell.ratio(isa)) and ratio < 1
@@ -87,8 +123,12 @@ def losses(cells: Sequence[Cell], isas: Sequence[str]) -> str:
 
 
 def latencies(cells: Sequence[Cell]) -> str:
-    rows = [[cell.workload, *(_timing(entry) for entry in cell.entries.values())] for cell in cells]
+    rows = [[cell.workload, *map(cell.timing, cell.entries)] for cell in cells]
     return _section("Ten elements", ["workload", "stage, compile, plan and run", "warm call"], rows)
+
+
+def failures(causes: Sequence[str]) -> str:
+    return "### Failures\n\n" + "".join(f"- {cause}\n" for cause in causes)
 
 
 def _section(title: str, header: list[str], rows: list[list[str]]) -> str:
@@ -97,10 +137,8 @@ def _section(title: str, header: list[str], rows: list[list[str]]) -> str:
     return f"### {title}\n\n{table}\n"
 
 
-def _timing(entry: Entry | None) -> str:
-    if entry is None:
-        return "wrong"
-    return _figure(1e6 * entry.median, 3) + ("" if entry.spread is None else f" ±{entry.spread / 2:.0%}")
+def _name(variant: Entry | Fault) -> str:
+    return f"{variant.contender.name} {variant.variant}".strip()
 
 
 def _times(ratio: float | None) -> str:

@@ -26,12 +26,18 @@ class Expected:
     numbers: Array
     scale: Array
 
-    def accepts(self, dtype: np.dtype[Any], got: Array) -> bool:
+    def flaw(self, dtype: np.dtype[Any], got: Array) -> str | None:
+        if got.shape != self.numbers.shape:
+            return f"its shape is {got.shape}, not {self.numbers.shape}"
         piece = 1 << 15  # stays in cache
-        parts = (slice(start, start + piece) for start in range(0, len(got), piece))
-        return got.shape == self.numbers.shape and all(
-            (abs(got[part] - self.numbers[part]) <= TOLERANCE[dtype] * self.scale[part]).all() for part in parts
-        )
+        for start in range(0, len(got), piece):
+            part = slice(start, start + piece)
+            is_close = abs(got[part] - self.numbers[part]) <= TOLERANCE[dtype] * self.scale[part]
+            if not is_close.all():
+                first = start + int(is_close.argmin())
+                shown = slice(first, first + 4)
+                return f"from number {first} of {len(got)} it has {got[shown]}, not {self.numbers[shown]}"
+        return None
 
 
 def _exactly(numbers: Array) -> Expected:
@@ -41,9 +47,12 @@ def _exactly(numbers: Array) -> Expected:
 class Workload(ABC):
     name: str
     peers: tuple[str, ...]
+    gpu_peers: tuple[str, ...] = ()
+    """Without any, it is left out on the GPU."""
     rounds = 1
     is_numeric = True
     """Whether it is one of the six whose geometric mean is taken together."""
+    takes_huge_inputs = False
 
     def takes(self, case: Case) -> bool:
         return True
@@ -87,6 +96,7 @@ class Segments:
 
 class Sum(Workload):
     name, peers = "sum", ("rayon", "Numba", "Polars", "Awkward")
+    gpu_peers, takes_huge_inputs = ("CUB", "PyTorch"), True
 
     def expected(self, data: Input) -> Expected:
         return Segments(data.offsets).expected_sums(data.values)
@@ -96,6 +106,7 @@ class Argmax(Workload):
     """The position of each row's first maximum; -1 stands for none."""
 
     name, peers = "argmax", ("rayon", "Numba", "Polars", "Awkward")
+    gpu_peers = ("CUB",)
 
     def result_bytes(self, data: Input) -> int:
         return data.rows * np.dtype(np.int64).itemsize
@@ -110,6 +121,7 @@ class Argmax(Workload):
 
 class Spmv(Workload):
     name, peers = "spmv", ("rayon", "MKL", "Numba", "SciPy", "sprs")
+    gpu_peers = ("cuSPARSE",)
 
     def arrays(self, data: Input) -> dict[str, Array]:
         return {"offsets": data.offsets, "columns": data.columns, "values": data.values, "x": data.x}
@@ -120,6 +132,7 @@ class Spmv(Workload):
 
 class Softmax(Workload):
     name, peers = "softmax", ("rayon", "Numba", "PyG", "JAX")
+    gpu_peers = ("PyG",)
 
     def result_bytes(self, data: Input) -> int:
         return data.values.nbytes
@@ -135,6 +148,7 @@ class Standardise(Workload):
     """(x - mean) / sqrt(variance + EPSILON) within each row."""
 
     name, peers = "standardise", ("rayon", "Numba", "Awkward")
+    gpu_peers = ("PyTorch",)
 
     def result_bytes(self, data: Input) -> int:
         return data.values.nbytes
@@ -152,6 +166,7 @@ class Pagerank(Workload):
     """Everybody starts from the edges that arrive at each node, and the number that leave it."""
 
     name, peers = "pagerank", ("rayon", "MKL", "GraphBLAS")
+    gpu_peers = ("cuSPARSE",)
     rounds = ROUNDS
 
     def takes(self, case: Case) -> bool:
@@ -175,6 +190,7 @@ class Filter(Workload):
     """The positive numbers of each row. They are checked after the lengths of the rows."""
 
     name, peers, is_numeric = "filter", ("rayon", "Numba", "Polars", "Awkward"), False
+    gpu_peers = ("PyTorch",)
 
     def result_bytes(self, data: Input) -> int:
         return data.offsets.nbytes + int(np.count_nonzero(data.values > 0)) * data.dtype.itemsize
@@ -186,6 +202,7 @@ class Filter(Workload):
 
 class Sort(Workload):
     name, peers, is_numeric = "sort", ("rayon", "Polars", "Awkward"), False
+    gpu_peers = ("CUB",)
 
     def result_bytes(self, data: Input) -> int:
         return data.values.nbytes

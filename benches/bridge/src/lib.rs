@@ -5,6 +5,7 @@
 
 use bytemuck::Pod;
 use std::ffi::{CStr, c_char};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{hint::black_box, slice, time::Instant};
 
 /// Errors cross the bridge only as text on stderr.
@@ -83,9 +84,14 @@ impl Job {
     }
 
     /// What `job_prepare` returns: null after an error.
-    pub fn export(prepared: Result<Self>) -> Option<Box<Self>> {
-        prepared.inspect_err(|error| eprintln!("{error}")).ok().map(Box::new)
+    pub fn export(prepare: impl FnOnce() -> Result<Self>) -> Option<Box<Self>> {
+        reporting(prepare).map(Box::new)
     }
+}
+
+/// `None` after an error or a panic, which is printed. A job that has failed is only ever released.
+fn reporting<T>(f: impl FnOnce() -> Result<T>) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(f)).ok()?.inspect_err(|error| eprintln!("{error}")).ok()
 }
 
 trait Repeatable {
@@ -113,16 +119,13 @@ impl<O, Run: FnMut(&mut O) -> Result<()>> Repeatable for Closure<O, Run> {
 #[unsafe(no_mangle)]
 pub extern "C" fn job_time(job: &mut Job, calls: usize) -> f64 {
     let start = Instant::now();
-    let outcome = job.0.repeat(calls);
-    let seconds = start.elapsed().as_secs_f64();
-    outcome.inspect_err(|error| eprintln!("{error}")).map_or(f64::NAN, |()| seconds)
+    reporting(|| job.0.repeat(calls)).map_or(f64::NAN, |()| start.elapsed().as_secs_f64())
 }
 
-/// Shows the result of the last call to `receive`.
+/// Shows the result of the last call to `receive`, and says whether it could.
 #[unsafe(no_mangle)]
-pub extern "C" fn job_result(job: &Job, receive: extern "C" fn(*const f64, usize)) {
-    let numbers = job.0.numbers();
-    receive(numbers.as_ptr(), numbers.len());
+pub extern "C" fn job_result(job: &Job, receive: extern "C" fn(*const f64, usize)) -> bool {
+    reporting(|| Ok(job.0.numbers())).map(|numbers| receive(numbers.as_ptr(), numbers.len())).is_some()
 }
 
 /// Frees a job.

@@ -1,17 +1,23 @@
 """PyTorch Geometric, which takes rows either as offsets or as an index per element."""
 
-import numpy as np
 import torch
+from torch import Tensor
 from torch_geometric import utils
 
-from ..job import Array, Job, PythonJob, Variant
+from ..job import Array, Job, Variant
+from .pytorch import job, precision, row_of_each_element, tensor
+
+
+def _softmax_by_offsets(scores: Tensor, wide: torch.dtype, offsets: Tensor) -> Tensor:
+    return utils.softmax(scores.to(wide), ptr=offsets)
+
+
+def _softmax_by_index(scores: Tensor, wide: torch.dtype, offsets: Tensor, index: Tensor) -> Tensor:
+    return utils.softmax(scores.to(wide), index, num_nodes=offsets.shape[0] - 1)
 
 
 def softmax(variant: Variant, offsets: Array, values: Array) -> Job:
-    scores, count = torch.from_numpy(values), len(offsets) - 1
-    precision = torch.float64 if variant.asks_for("wide") else scores.dtype
-    if variant.asks_for("index"):
-        rows = {"index": torch.from_numpy(np.repeat(np.arange(count), np.diff(offsets))), "num_nodes": count}
-    else:
-        rows = {"ptr": torch.from_numpy(offsets.astype(np.int64))}
-    return PythonJob(lambda: utils.softmax(scores.to(precision), **rows), lambda result: result.numpy())
+    scores, bounds = tensor(variant, values), tensor(variant, offsets).long()
+    if variant.asks_for("offsets"):
+        return job(variant, _softmax_by_offsets, scores, precision(variant), bounds)
+    return job(variant, _softmax_by_index, scores, precision(variant), bounds, row_of_each_element(bounds))

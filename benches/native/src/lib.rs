@@ -69,5 +69,5 @@ fn prepare<F: Real>(request: &Request) -> Result<Job> {
 /// The entry point of the bridge.
 #[unsafe(no_mangle)]
 pub extern "C" fn job_prepare(request: &Request) -> Option<Box<Job>> {
-    Job::export(if request.double { prepare::<f64>(request) } else { prepare::<f32>(request) })
+    Job::export(|| if request.double { prepare::<f64>(request) } else { prepare::<f32>(request) })
 }

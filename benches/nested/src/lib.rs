@@ -21,14 +21,14 @@ fn prepare<F: Float + Pod + Into<f64>>(request: &Request) -> Result<Job> {
         "standardise" => on_rows(request, programs::standardise::<F>, nested),
         "spmv" => {
             let entries = PView::from(request.array::<u32>("columns")?).zip(request.array::<F>("values")?)?;
-            let (m, x) = (rows(request, entries)?, request.array::<F>("x")?);
-            job(request, programs::spmv::<F>, move |program, out| program.run_into((&m, x), out), flat)
+            let (m, x) = (rows(request, entries)?, array::<F>(request, "x")?);
+            job(request, programs::spmv::<F>, move |program, out| program.run_into((&m, &x), out), flat)
         }
         "pagerank" => {
             let sources = rows(request, request.array::<u32>("sources")?)?;
-            let (degrees, rounds) = (request.array::<u32>("degrees")?, request.rounds);
+            let (degrees, rounds) = (array::<u32>(request, "degrees")?, request.rounds);
             let f = programs::pagerank::<F>;
-            job(request, f, move |program, out| program.run_into(((&sources, degrees), rounds), out), flat)
+            job(request, f, move |program, out| program.run_into(((&sources, &degrees), rounds), out), flat)
         }
         "filter" => on_rows(request, programs::filter::<F>, |out| {
             out.iter().map(|row| row.len() as f64).chain(out.concat().iter().map(F::into)).collect()
@@ -41,15 +41,24 @@ fn prepare<F: Float + Pod + Into<f64>>(request: &Request) -> Result<Job> {
             job(request, programs::triangles, move |program, out| program.run_into(&graph, out), counts)
         }
         "quicksort" => {
-            let values = request.array::<F>("values")?;
-            job(request, programs::quicksort::<F>, move |program, out| program.run_into(values, out), flat)
+            let values = array::<F>(request, "values")?;
+            job(request, programs::quicksort::<F>, move |program, out| program.run_into(&values, out), flat)
         }
         _ => request.unknown(),
     }
 }
 
 fn rows<T: Element>(request: &Request, elements: impl Into<PView<'static, T>>) -> Result<PView<'static, Vec<T>>> {
-    Ok(PView::from_offsets(request.array::<u32>("offsets")?, elements)?)
+    argument(request, PView::from_offsets(request.array::<u32>("offsets")?, elements)?)
+}
+
+fn array<T: Scalar + Pod>(request: &Request, name: &str) -> Result<PView<'static, T>> {
+    argument(request, request.array::<T>(name)?.into())
+}
+
+/// For the GPU it is a copy, since only an array that owns its buffers stays on the device between calls.
+fn argument<T: Element>(request: &Request, borrowed: PView<'static, T>) -> Result<PView<'static, T>> {
+    Ok(if request.asks_for("cuda") { PView::from(&borrowed.to_array()?) } else { borrowed })
 }
 
 /// A job for a program whose one argument is the rows of values.
@@ -69,6 +78,9 @@ fn job<Signature, Fun: StagedFn<Signature, Result = Vec<T>> + Copy + 'static, T:
     run: impl Fn(&Program<Fun::Params, Vec<T>>, &mut PArray<T>) -> flatwork::Result<()> + 'static,
     numbers: fn(&PArray<T>) -> Vec<f64>,
 ) -> Result<Job> {
+    if request.asks_for("cuda") {
+        return request.unknown();
+    }
     if request.asks_for("cold") {
         return Ok(Job::new(PArray::default(), move |out| Ok(run(&compile(f)?, out)?), numbers));
     }
@@ -80,7 +92,7 @@ fn job<Signature, Fun: StagedFn<Signature, Result = Vec<T>> + Copy + 'static, T:
 /// The entry point of the bridge.
 #[unsafe(no_mangle)]
 pub extern "C" fn job_prepare(request: &Request) -> Option<Box<Job>> {
-    Job::export(if request.double { prepare::<f64>(request) } else { prepare::<f32>(request) })
+    Job::export(|| if request.double { prepare::<f64>(request) } else { prepare::<f32>(request) })
 }
 
 /// Whether this processor has an instruction set.
