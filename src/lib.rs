@@ -88,3 +88,7 @@ struct Types;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/costs.md")]
 struct Costs;
+
+#[cfg(all(doctest, feature = "cuda"))]
+#[doc = include_str!("../docs/cuda.md")]
+struct CudaGuide;

@@ -4,21 +4,31 @@ use flatwork::prelude::*;
 use flatwork::{Arg, Backend, Cpu, Error, ErrorKind, HostOf, Isa, OfArg, Reference, Result, compile};
 use std::fmt::Debug;
 
+/// The GPU, if `FLATWORK_CUDA` says that there is one.
+#[cfg(feature = "cuda")]
+fn gpu() -> Option<flatwork::Cuda> {
+    std::env::var_os("FLATWORK_CUDA").map(|_| flatwork::Cuda::new(0).unwrap())
+}
+
 /// Every back end as users run it.
 pub fn plain_backends() -> Vec<(String, Box<dyn Backend>)> {
     let mut backends: Vec<(String, Box<dyn Backend>)> = vec![("reference".into(), Box::new(Reference))];
     for isa in Isa::available() {
         backends.push((isa.name().into(), Box::new(Cpu::new().isa(isa))));
     }
+    #[cfg(feature = "cuda")]
+    backends.extend(gpu().map(|cuda| ("cuda".into(), Box::new(cuda) as _)));
     backends
 }
 
-/// Those, and the CPU with tiny tiles and cuts on several threads.
+/// Those, and the same with tiny tiles and cuts on several threads.
 pub fn backends() -> Vec<(String, Box<dyn Backend>)> {
     let mut backends = plain_backends();
     for isa in Isa::available() {
         backends.push((format!("{}, stressed", isa.name()), Box::new(Cpu::with_threads(3).isa(isa).stressed(16, 8))));
     }
+    #[cfg(feature = "cuda")]
+    backends.extend(gpu().map(|cuda| ("cuda, stressed".into(), Box::new(cuda.stressed()) as _)));
     backends
 }
 

@@ -1,6 +1,7 @@
 //! `debug`, seen from another process.
 
-use flatwork::{Backend, Cpu, Reference, compile, prelude::*};
+use crate::check::plain_backends;
+use flatwork::{compile, prelude::*};
 use std::{env, process::Command};
 
 const PRINTER: &str = "FLATWORK_TEST_PRINTER";
@@ -12,8 +13,9 @@ fn debug_prints_scalars_tuples_and_arrays() {
             let sums = debug("rows", rows).map(|row| debug("sum", (row.sum(), row.is_empty())).0);
             debug("most", sums.max())
         });
-        for backend in [&Reference as &dyn Backend, &Cpu::new()] {
-            assert_eq!(program.as_ref().unwrap().run_on(backend, &[vec![7, 8], vec![]]).unwrap(), 15);
+        for (name, backend) in plain_backends() {
+            eprintln!("== {name}");
+            assert_eq!(program.as_ref().unwrap().run_on(&*backend, &[vec![7, 8], vec![]]).unwrap(), 15);
         }
         return;
     }
@@ -33,11 +35,13 @@ fn debug_prints_scalars_tuples_and_arrays() {
         "sum: 0, true",
         "most: 15",
     ];
-    let lines: Vec<&str> = printed.lines().collect();
-    let (reference, cpu) = lines.split_at(expected.len());
-    assert_eq!(reference, expected);
-    assert!(
-        expected.iter().all(|line| cpu.contains(line)) && cpu.iter().all(|line| expected.contains(line)),
-        "{cpu:?}"
-    );
+    let sections: Vec<Vec<&str>> = printed.split("== ").skip(1).map(|section| section.lines().collect()).collect();
+    assert_eq!(sections.len(), plain_backends().len());
+    assert_eq!(sections[0][1..], expected);
+    for section in &sections[1..] {
+        let (name, lines) = (section[0], &section[1..]);
+        let agree =
+            expected.iter().all(|line| lines.contains(line)) && lines.iter().all(|line| expected.contains(line));
+        assert!(agree, "on {name}: {lines:?}");
+    }
 }

@@ -47,8 +47,10 @@ fn the_cases_reach_everything_and_mostly_succeed() {
 /// The test above shows that every production is applied. This one shows that none is missing.
 #[test]
 fn the_generator_calls_every_public_operation_of_the_library() {
+    // Cargo sets this. Without it, the binary may be on a machine that has no sources.
+    let Some(root) = std::env::var_os("CARGO_MANIFEST_DIR") else { return };
     let sources = |directory: &str| -> String {
-        let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(directory)).unwrap();
+        let files = fs::read_dir(Path::new(&root).join(directory)).unwrap();
         files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect()
     };
     let generator: String = sources("tests/random_programs/generator").split_whitespace().collect();

@@ -1,8 +1,9 @@
 //! Random well-typed programs on random skewed inputs, checked against the reference back end.
 //!
 //! Each test takes the cases with the seeds `0..n`, which grow with the seed. `FLATWORK_PROGRAMS=n` sets how many, and
-//! `FLATWORK_SEED=s` runs one, or sets the first. The first seeds that fail are listed, and one case is shrunk and
-//! printed. After a hang or a crash, the seeds that were running are in `target/tmp/*.seed`. The long run is:
+//! `FLATWORK_SEED=s` runs one, or sets the first. `FLATWORK_STEP=k` tries only every `k`th, for a short run that
+//! has all sizes. The first seeds that fail are listed, and one case is shrunk and printed. After a hang or a crash, the
+//! seeds that were running are in `flatwork-*.seed` in the system's temporary directory. The long run is:
 //!
 //! ```text
 //! FLATWORK_PROGRAMS=1000000 cargo test --release --test random_programs the_cpu_agrees
@@ -12,6 +13,8 @@ mod agreement;
 mod case;
 mod coverage;
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod data;
 mod dice;
 mod generator;

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
-use std::{fs, path::Path, thread};
+use std::{env, fs, thread};
 
 const DEFAULT_CASES: u64 = 1000;
 const LONG_RUN: u64 = 10_000;
@@ -23,7 +23,8 @@ pub fn for_all_cases(floats: Floats, inputs: Inputs, property: impl Fn(&Case) ->
     let check = |case: &Case| caught(|| property(case)).flatten();
     let make = |seed| caught(|| Case::from_seed(seed, floats, inputs)).map_err(|cause| format!("no case: {cause}"));
     // Large cases are slow, so only some of the seeds get one.
-    let seeds = seeds().step_by(if inputs == Inputs::Large { 4 } else { 1 });
+    let step = setting("FLATWORK_STEP").unwrap_or(1) * if inputs == Inputs::Large { 4 } else { 1 };
+    let seeds = seeds().step_by(step as usize);
     let failures = failing_seeds(seeds, |seed| check(&make(seed)?));
     let Some((seed, first_cause)) = failures.first() else { return };
     let line =
@@ -42,8 +43,11 @@ pub fn is_long_run() -> bool {
     seeds().end - seeds().start > LONG_RUN
 }
 
+fn setting(name: &str) -> Option<u64> {
+    env::var(name).ok().map(|text| text.parse().expect("the setting is a number"))
+}
+
 fn seeds() -> Range<u64> {
-    let setting = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().expect("the setting is a number"));
     let (first, count) = (setting("FLATWORK_SEED"), setting("FLATWORK_PROGRAMS"));
     first.unwrap_or(0)..first.unwrap_or(0) + count.unwrap_or(if first.is_some() { 1 } else { DEFAULT_CASES })
 }
@@ -57,7 +61,7 @@ fn failing_seeds(
     let test = format!("{}-{}", thread::current().name().unwrap_or_default().replace(':', "_"), std::process::id());
     let next_seed = || seeds.lock().unwrap().next().filter(|_| failures.lock().unwrap().len() < MOST_FAILURES);
     let work = |worker: usize| {
-        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{test}-{worker}.seed"));
+        let path = env::temp_dir().join(format!("flatwork-{test}-{worker}.seed"));
         let mut file = fs::File::create(&path).unwrap();
         while let Some(seed) = next_seed() {
             file.rewind().and_then(|()| file.write_all(format!("{seed}\n").as_bytes())).unwrap();
