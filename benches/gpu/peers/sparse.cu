@@ -184,7 +184,7 @@ template <class F> Job pagerank(const Request& request) {
 template <class F> Job prepare(const Request& request) {
     if (request.is("spmv")) return spmv<F>(request);
     if (request.is("pagerank")) return pagerank<F>(request);
-    if (std::string(request.workload).starts_with("spmm")) return spmm<F>(request);
+    if (request.is("spmm")) return spmm<F>(request);
     throw request.unknown();
 }
 

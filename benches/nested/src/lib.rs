@@ -5,10 +5,11 @@ mod programs;
 mod skewed;
 
 use bytemuck::Pod;
-use flatwork::{Cpu, Isa, StagedFn, compile, prelude::*};
+use flatwork::{Backend, Cpu, Cuda, Isa, StagedFn, compile, prelude::*};
 use flatwork_bench_bridge::{Job, Request, Result};
 use skewed::Shape;
 use std::ffi::{CStr, c_char};
+use std::sync::Arc;
 
 fn prepare<F: Float + Pod + Into<f64>>(request: &Request) -> Result<Job> {
     let flat = |out: &PArray<F>| out.iter().map(F::into).collect();
@@ -71,22 +72,28 @@ fn on_rows<F: Float + Pod, T: Element>(
     job(request, f, move |program, out| program.run_into(&rows, out), numbers)
 }
 
-/// The variant is the name of an instruction set, or `warm` for the default one, or `cold` to compile on every call.
+/// The variant names an instruction set or `cuda`. With the word `cold`, every call compiles.
 fn job<Signature, Fun: StagedFn<Signature, Result = Vec<T>> + Copy + 'static, T: Element>(
     request: &Request,
     f: Fun,
     run: impl Fn(&Program<Fun::Params, Vec<T>>, &mut PArray<T>) -> flatwork::Result<()> + 'static,
     numbers: fn(&PArray<T>) -> Vec<f64>,
 ) -> Result<Job> {
-    if request.asks_for("cuda") {
-        return request.unknown();
-    }
-    if request.asks_for("cold") {
-        return Ok(Job::new(PArray::default(), move |out| Ok(run(&compile(f)?, out)?), numbers));
-    }
+    let gpu = request.asks_for("cuda").then(|| Cuda::new(0)).transpose()?;
     let isa = Isa::available().into_iter().find(|isa| request.asks_for(isa.name())).unwrap_or_else(Isa::best);
-    let program = compile(f)?.on(Cpu::new().isa(isa));
-    Ok(Job::new(PArray::default(), move |out| Ok(run(&program, out)?), numbers))
+    let backend: Arc<dyn Backend> = match gpu.clone() {
+        Some(gpu) => Arc::new(gpu),
+        None => Arc::new(Cpu::new().isa(isa)),
+    };
+    let (mut program, is_cold) = (compile(f)?.on(backend.clone()), request.asks_for("cold"));
+    let call = move |out: &mut PArray<T>| {
+        if is_cold {
+            program = compile(f)?.on(backend.clone());
+        }
+        run(&program, out)?;
+        Ok(gpu.as_ref().map_or(Ok(()), Cuda::synchronize)?)
+    };
+    Ok(Job::new(PArray::default(), call, numbers))
 }
 
 /// The entry point of the bridge.
