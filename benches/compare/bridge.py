@@ -17,7 +17,7 @@ ReceiveLengths = ctypes.CFUNCTYPE(None, POINTER(c_size_t), c_size_t)
 
 
 class NamedArray(ctypes.Structure):
-    _fields_ = (("name", c_char_p), ("start", c_void_p), ("bytes", c_size_t))
+    _fields_ = (("name", c_char_p), ("start", c_void_p), ("bytes", c_size_t), ("width", c_size_t))
 
 
 class Request(ctypes.Structure):
@@ -45,7 +45,10 @@ def load(variable: str) -> ctypes.CDLL:
 class NativeJob:
     def __init__(self, library: ctypes.CDLL, problem: Problem, variant: str) -> None:
         self.library, self.borrowed = library, problem.arrays
-        arrays = [NamedArray(name.encode(), array.ctypes.data, array.nbytes) for name, array in problem.arrays.items()]
+        arrays = [
+            NamedArray(name.encode(), array.ctypes.data, array.nbytes, array.shape[-1])
+            for name, array in problem.arrays.items()
+        ]
         request = Request(
             problem.workload.encode(),
             variant.encode(),

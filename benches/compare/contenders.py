@@ -120,6 +120,7 @@ CPU_PEERS = (
     _peer("Polars", "polars", ("eager", "streaming")),
     _peer("Awkward", "awkward", SUMS),
     _peer("PyG", "pyg", ("offsets", "index"), SUMS),
+    _peer("PyTorch", "pytorch", spmm=(("sparse", "bags"),)),
     _peer("JAX", "jax", SUMS),
 )
 
@@ -131,7 +132,12 @@ GPU_PEERS = (
         argmax=(("segments", "keys"),),
         sort=(("segments", "radix", "keys"),),
     ),
-    _cuda_peer("cuSPARSE", spmv=(("alg1", "alg2"),), pagerank=(("alg1", "alg2"), ("launches", "graph"))),
+    _cuda_peer(
+        "cuSPARSE",
+        spmv=(("alg1", "alg2"),),
+        pagerank=(("alg1", "alg2"), ("launches", "graph")),
+        spmm=(("alg1", "alg2", "alg3"),),
+    ),
     _peer(
         "PyTorch",
         "pytorch",
@@ -139,6 +145,7 @@ GPU_PEERS = (
         sum=(("offsets", "index"), SUMS),
         standardise=(("offsets", "index", "compiled"), SUMS),
         filter=(("scan", "search"),),
+        spmm=(("sparse", "bags"),),
     ),
     _peer("PyG", "pyg", device="cuda", softmax=(("offsets", "index", "compiled"), SUMS)),
 )

@@ -64,6 +64,10 @@ class Input:
     def x(self) -> Array:
         return self._stream(2).uniform(-4, 4, self.width).astype(self.dtype)
 
+    def features(self, count: int) -> Array:
+        """That many for each column."""
+        return self._stream(4).uniform(-4, 4, (self.width, count)).astype(self.dtype)
+
     @cached_property
     def arriving(self) -> tuple[Array, Array]:
         """Offsets and sources of the edges that arrive at each node. Generated rows are read as just that."""

@@ -4,7 +4,7 @@ To add one, add a class here, a program in `nested`, a loop in `native`, and a f
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -128,6 +128,37 @@ class Spmv(Workload):
 
     def expected(self, data: Input) -> Expected:
         return Segments(data.offsets).expected_sums(data.values * data.x.astype(np.float64)[data.columns])
+
+
+class Spmm(Workload):
+    """A sparse matrix times a row of features for each of its columns."""
+
+    peers, gpu_peers, is_numeric = ("rayon", "MKL", "PyTorch"), ("cuSPARSE", "PyTorch"), False
+
+    def __init__(self, features: int) -> None:
+        self.name, self.features = f"spmm{features}", features
+
+    def takes(self, case: Case) -> bool:
+        return case.size != "3e7"  # the features multiply the work
+
+    def arrays(self, data: Input) -> dict[str, Array]:
+        x = data.features(self.features)
+        return {"offsets": data.offsets, "columns": data.columns, "values": data.values, "x": x}
+
+    def result_bytes(self, data: Input) -> int:
+        return data.rows * self.features * data.dtype.itemsize
+
+    def expected(self, data: Input) -> Expected:
+        def product(values: Array, x: Array) -> Array:
+            parts = values, data.columns.view(np.int32), data.offsets.view(np.int32)
+            return np.ravel(scipy.sparse.csr_array(parts, (data.rows, data.width)) @ x)
+
+        values, x = data.values.astype(np.float64), data.features(self.features).astype(np.float64)
+        sums = product(values, x)
+        return Expected(sums, abs(sums) + np.sqrt(product(values**2, x**2)))
+
+    def problem(self, data: Input) -> Problem:
+        return replace(super().problem(data), workload="spmm")
 
 
 class Softmax(Workload):
@@ -257,6 +288,10 @@ class Quicksort(Workload):
 
 
 WORKLOADS = {
-    kind.name: kind()
-    for kind in (Sum, Argmax, Spmv, Softmax, Standardise, Pagerank, Filter, Sort, Triangles, Quicksort)
+    workload.name: workload
+    for workload in (
+        *(Sum(), Argmax(), Spmv(), Softmax(), Standardise(), Pagerank()),
+        *(Filter(), Sort(), Triangles(), Quicksort()),
+        *(Spmm(16), Spmm(128)),
+    )
 }

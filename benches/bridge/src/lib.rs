@@ -32,6 +32,14 @@ struct Array {
     name: *const c_char,
     start: *const u8,
     bytes: usize,
+    width: usize,
+}
+
+impl Array {
+    fn bytes(&self) -> &'static [u8] {
+        // SAFETY: it is contiguous, and outlives the job that is its only user.
+        unsafe { slice::from_raw_parts(self.start, self.bytes) }
+    }
 }
 
 impl Request {
@@ -45,23 +53,34 @@ impl Request {
         self.text(self.variant).split(' ').any(|given| given == word)
     }
 
-    /// The name and bytes of every input.
-    pub fn arrays(&self) -> impl Iterator<Item = (&str, &'static [u8])> {
-        // SAFETY: Python passes this many arrays.
-        let arrays = unsafe { slice::from_raw_parts(self.arrays, self.array_count) };
-        // SAFETY: each is contiguous, and outlives the job that is its only user.
-        arrays.iter().map(|array| (self.text(array.name), unsafe { slice::from_raw_parts(array.start, array.bytes) }))
+    /// The bytes of every input.
+    pub fn arrays(&self) -> impl Iterator<Item = &'static [u8]> {
+        self.inputs().iter().map(Array::bytes)
     }
 
     /// The input called `name`.
     pub fn array<T: Pod>(&self, name: &str) -> Result<&'static [T]> {
-        let (_, bytes) = self.arrays().find(|array| array.0 == name).ok_or(format!("no array is called {name}"))?;
-        Ok(bytemuck::cast_slice(bytes))
+        Ok(bytemuck::cast_slice(self.named(name)?.bytes()))
+    }
+
+    /// The last dimension of the input called `name`.
+    pub fn width(&self, name: &str) -> Result<usize> {
+        Ok(self.named(name)?.width)
     }
 
     /// The error for a workload that a contender does not have.
     pub fn unknown<T>(&self) -> Result<T> {
         Err(format!("{} has no {}", self.text(self.variant), self.workload()).into())
+    }
+
+    fn inputs(&self) -> &[Array] {
+        // SAFETY: Python passes this many arrays.
+        unsafe { slice::from_raw_parts(self.arrays, self.array_count) }
+    }
+
+    fn named(&self, name: &str) -> Result<&Array> {
+        let found = self.inputs().iter().find(|array| self.text(array.name) == name);
+        Ok(found.ok_or(format!("no array is called {name}"))?)
     }
 
     fn text(&self, text: *const c_char) -> &str {

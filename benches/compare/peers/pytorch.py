@@ -1,7 +1,7 @@
 """PyTorch, on the device that the variant names."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -43,9 +43,9 @@ def _compiled(function: Callable[..., Any]) -> Any:  # noqa: ANN401
 
 
 def _numbers(result: Tensor | tuple[Tensor, ...]) -> Array:
-    return np.concatenate(
-        [part.numpy(force=True).ravel() for part in (result if isinstance(result, tuple) else [result])]
-    )
+    if isinstance(result, tuple):
+        return np.concatenate([_numbers(part) for part in result])
+    return np.ravel(result.numpy(force=True))
 
 
 def row_of_each_element(offsets: Tensor) -> Tensor:
@@ -66,6 +66,15 @@ def sum(variant: Variant, offsets: Array, values: Array) -> Job:
         (_sums_by_index, row_of_each_element(bounds)) if variant.asks_for("index") else (_sums_by_offsets, None)
     )
     return job(variant, lambda terms: sums(terms.to(wide), bounds, index), tensor(variant, values))
+
+
+def spmm(variant: Variant, offsets: Array, columns: Array, values: Array, x: Array) -> Job:
+    bounds, indices, weights, features = (tensor(variant, array) for array in (offsets, columns, values, x))
+    if variant.asks_for("bags"):
+        options = {"mode": "sum", "per_sample_weights": weights, "include_last_offset": True}
+        return job(variant, partial(torch.nn.functional.embedding_bag, **options), indices, features, bounds)
+    matrix = torch.sparse_csr_tensor(bounds, indices, weights, (len(offsets) - 1, len(x)), check_invariants=False)
+    return job(variant, torch.mm, matrix, features)
 
 
 def _standardise(

@@ -17,6 +17,7 @@ struct Request {
         const char* name;
         const void* start;
         size_t bytes;
+        size_t width;
     };
 
     const char* workload;
@@ -33,11 +34,15 @@ struct Request {
         return (" " + std::string(variant) + " ").find(" " + word + " ") != std::string::npos;
     }
 
-    template <class T> std::span<const T> array(const std::string& name) const {
+    const Array& named(const std::string& name) const {
         for (const Array& array : std::span(arrays, array_count)) {
-            if (name == array.name) return {static_cast<const T*>(array.start), array.bytes / sizeof(T)};
+            if (name == array.name) return array;
         }
         throw std::runtime_error("no array is called " + name);
+    }
+
+    template <class T> std::span<const T> array(const std::string& name) const {
+        return {static_cast<const T*>(named(name).start), named(name).bytes / sizeof(T)};
     }
 
     std::runtime_error unknown() const { return std::runtime_error(std::string(variant) + " has no " + workload); }

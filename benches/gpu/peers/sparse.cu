@@ -91,8 +91,7 @@ template <class F> Job spmv(const Request& request) {
 }
 
 template <class F> Job spmm(const Request& request) {
-    const size_t results = request.result_bytes / sizeof(F), rows = request.array<int>("offsets").size() - 1;
-    const size_t width = results / rows;
+    const size_t results = request.result_bytes / sizeof(F), width = request.named("x").width;
     const Features<F> x(DeviceArray<F>(request.array<F>("x")), width), y(DeviceArray<F>(results), width);
     y.numbers.fill_bytes(0);
     const Matrix<F> matrix(request, x.numbers.size() / width);

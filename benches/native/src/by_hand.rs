@@ -18,6 +18,8 @@ pub fn prepare<F: Real, const LANES: bool>(request: &Request) -> Result<Job> {
         "sum" => row_sum::<F, LANES>(request),
         "argmax" => row_argmax::<F, LANES>(request),
         "spmv" => spmv::<F, LANES>(request),
+        "spmm" if request.width("x")? == 16 => spmm::<F, 16>(request),
+        "spmm" if request.width("x")? == 128 => spmm::<F, 128>(request),
         "softmax" => per_element(request, softmax::<F, LANES>),
         "standardise" => per_element(request, standardise::<F, LANES>),
         "pagerank" => pagerank::<F, LANES>(request),
@@ -66,6 +68,25 @@ fn spmv<F: Real, const LANES: bool>(request: &Request) -> Result<Job> {
             let entries = columns.iter(rows.clone()).zip(values.iter(rows));
             entries.map(move |(columns, values)| sum::<F, LANES, _, _>(columns, values, product))
         })
+    }))
+}
+
+/// The width is a constant, so that a row's sums stay in registers.
+fn spmm<F: Real, const FEATURES: usize>(request: &Request) -> Result<Job> {
+    let (x, _) = request.array::<F>("x")?.as_chunks::<FEATURES>();
+    let (columns, values) = (Rows::indices(request, "columns", x.len())?, Rows::<F>::new(request, "values")?);
+    let cuts = values.cuts(request);
+    let product = move |(columns, values): (&[u32], &[F])| {
+        let mut sums = [F::zero(); FEATURES];
+        for (&j, &a) in columns.iter().zip(values) {
+            // SAFETY: `Rows::indices` checked every column against the length of `x`.
+            let features = unsafe { x.get_unchecked(j as usize) };
+            sums.iter_mut().zip(features).for_each(|(sum, &feature)| *sum = a.mul_add(feature, *sum));
+        }
+        sums
+    };
+    Ok(filling(values.count() * FEATURES, move |out| {
+        per_row(&cuts, out.as_chunks_mut().0, |rows| columns.iter(rows.clone()).zip(values.iter(rows)).map(product))
     }))
 }
 

@@ -8,7 +8,7 @@ use std::hint::black_box;
 const PIECE_BYTES: usize = 64 << 10;
 
 pub fn prepare(request: &Request) -> Job {
-    let inputs: Vec<&[u32]> = request.arrays().map(|(_, bytes)| bytemuck::cast_slice(bytes)).collect();
+    let inputs: Vec<&[u32]> = request.arrays().map(bytemuck::cast_slice).collect();
     let bytes = request.result_bytes + inputs.iter().map(|input| size_of_val(*input)).sum::<usize>();
     let words = request.result_bytes / size_of::<u32>();
     let words_per_piece = words.div_ceil(bytes.div_ceil(PIECE_BYTES));

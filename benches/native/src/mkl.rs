@@ -9,6 +9,7 @@ const LIBRARY: &str = "libmkl_rt.so.2";
 // From mkl_spblas.h.
 const ZERO_BASED: i32 = 0;
 const NOT_TRANSPOSED: i32 = 10;
+const ROW_MAJOR: i32 = 101;
 const GENERAL: Description = Description { kind: 20, fill: 42, diagonal: 50 };
 /// High enough that MKL takes any trouble that makes products faster.
 const EXPECTED_CALLS: i32 = 1_000_000;
@@ -19,6 +20,9 @@ type Create<F> =
     unsafe extern "C" fn(*mut Handle, i32, i32, i32, *const u32, *const u32, *const u32, *const F) -> Status;
 type Hint = unsafe extern "C" fn(Handle, i32, Description, i32) -> Status;
 type Multiply<F> = unsafe extern "C" fn(i32, F, Handle, Description, *const F, F, *mut F) -> Status;
+type HintFeatures = unsafe extern "C" fn(Handle, i32, Description, i32, i32, i32) -> Status;
+type MultiplyFeatures<F> =
+    unsafe extern "C" fn(i32, F, Handle, Description, i32, *const F, i32, i32, F, *mut F, i32) -> Status;
 type OnHandle = unsafe extern "C" fn(Handle) -> Status;
 type SetThreads = unsafe extern "C" fn(i32) -> i32;
 
@@ -31,23 +35,24 @@ struct Description {
 
 pub fn prepare<F: Real>(request: &Request) -> Result<Job> {
     match request.workload() {
-        "spmv" => spmv::<F>(request),
+        "spmv" => product::<F>(request, 1),
+        "spmm" => product::<F>(request, request.width("x")?),
         "pagerank" => pagerank::<F>(request),
         _ => request.unknown(),
     }
 }
 
-fn spmv<F: Real>(request: &Request) -> Result<Job> {
+fn product<F: Real>(request: &Request, features: usize) -> Result<Job> {
     let x = request.array::<F>("x")?;
-    let matrix = Matrix::new(request, "columns", request.array("values")?.into(), x.len())?;
-    Ok(filling(matrix.shape.0, move |y| matrix.multiply(x, F::zero(), y)))
+    let matrix = Matrix::new(request, "columns", request.array("values")?.into(), x.len() / features, features)?;
+    Ok(filling(matrix.shape.0 * features, move |y| matrix.multiply(x, F::zero(), y)))
 }
 
 /// The damping and the degrees go into the matrix beforehand, so a round is one product, added to a constant.
 fn pagerank<F: Real>(request: &Request) -> Result<Job> {
     let degrees = request.array::<u32>("degrees")?;
     let weights = request.array::<u32>("sources")?.iter().map(|&u| F::of(DAMPING / f64::from(degrees[u as usize])));
-    let matrix = Matrix::new(request, "sources", weights.collect(), degrees.len())?;
+    let matrix = Matrix::new(request, "sources", weights.collect(), degrees.len(), 1)?;
     let dangling: Vec<u32> = (0..).zip(degrees).filter(|(_, degree)| **degree == 0).map(|(u, _)| u).collect();
     let (rounds, n, mut spare) = (request.rounds, degrees.len() as f64, vec![F::zero(); degrees.len()]);
     Ok(filling(degrees.len(), move |out: &mut [F]| {
@@ -67,10 +72,13 @@ fn pagerank<F: Real>(request: &Request) -> Result<Job> {
 struct Matrix<F: Real> {
     handle: Handle,
     shape: (usize, usize),
+    /// The width of what it is multiplied by; 1 for a vector.
+    features: i32,
     /// 0 stands for all of them.
     threads: i32,
     set_threads: SetThreads,
     multiply: Multiply<F>,
+    multiply_features: MultiplyFeatures<F>,
     destroy: OnHandle,
     /// MKL points into these.
     _kept: (Cow<'static, [F]>, Library),
@@ -78,7 +86,7 @@ struct Matrix<F: Real> {
 
 impl<F: Real> Matrix<F> {
     /// Its columns are the request's array `name`.
-    fn new(request: &Request, name: &str, values: Cow<'static, [F]>, width: usize) -> Result<Self> {
+    fn new(request: &Request, name: &str, values: Cow<'static, [F]>, width: usize, features: usize) -> Result<Self> {
         let columns = Rows::indices(request, name, width)?;
         assert_eq!(values.len(), columns.elements().len());
         let (offsets, mut handle) = (columns.offsets(), ptr::null_mut());
@@ -89,6 +97,7 @@ impl<F: Real> Matrix<F> {
             let library = Library::new(LIBRARY)?;
             let create: Create<F> = *library.get(format!("mkl_sparse_{}_create_csr", F::LETTER).as_bytes())?;
             let hint: Hint = *library.get(b"mkl_sparse_set_mv_hint")?;
+            let hint_features: HintFeatures = *library.get(b"mkl_sparse_set_mm_hint")?;
             let optimize: OnHandle = *library.get(b"mkl_sparse_optimize")?;
             check(create(
                 &mut handle,
@@ -103,14 +112,19 @@ impl<F: Real> Matrix<F> {
             let matrix = Self {
                 handle,
                 shape: (columns.count(), width),
+                features: features.try_into()?,
                 threads: request.asks_for("serial").into(),
                 set_threads: *library.get(b"MKL_Set_Num_Threads_Local")?,
                 multiply: *library.get(format!("mkl_sparse_{}_mv", F::LETTER).as_bytes())?,
+                multiply_features: *library.get(format!("mkl_sparse_{}_mm", F::LETTER).as_bytes())?,
                 destroy: *library.get(b"mkl_sparse_destroy")?,
                 _kept: (values, library),
             };
             if request.asks_for("optimised") {
-                check(hint(handle, NOT_TRANSPOSED, GENERAL, EXPECTED_CALLS))?;
+                check(match matrix.features {
+                    1 => hint(handle, NOT_TRANSPOSED, GENERAL, EXPECTED_CALLS),
+                    n => hint_features(handle, NOT_TRANSPOSED, GENERAL, ROW_MAJOR, n, EXPECTED_CALLS),
+                })?;
                 check(matrix.on_its_threads(|| optimize(handle)))?;
             }
             Ok(matrix)
@@ -119,10 +133,17 @@ impl<F: Real> Matrix<F> {
 
     /// `y = self · x + beta · y`.
     fn multiply(&self, x: &[F], beta: F, y: &mut [F]) -> Result<()> {
-        assert_eq!((y.len(), x.len()), self.shape);
-        // SAFETY: the handle is live, and the vectors have its shape.
+        let (rows, columns, features) = (self.shape.0, self.shape.1, self.features as usize);
+        assert_eq!((y.len(), x.len()), (rows * features, columns * features));
+        let (one, x, y) = (F::one(), x.as_ptr(), y.as_mut_ptr());
+        // SAFETY: the handle is live, and the operands have its shape.
         check(self.on_its_threads(|| unsafe {
-            (self.multiply)(NOT_TRANSPOSED, F::one(), self.handle, GENERAL, x.as_ptr(), beta, y.as_mut_ptr())
+            match self.features {
+                1 => (self.multiply)(NOT_TRANSPOSED, one, self.handle, GENERAL, x, beta, y),
+                n => {
+                    (self.multiply_features)(NOT_TRANSPOSED, one, self.handle, GENERAL, ROW_MAJOR, x, n, n, beta, y, n)
+                }
+            }
         }))
     }
 

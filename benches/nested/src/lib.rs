@@ -21,9 +21,12 @@ fn prepare<F: Float + Pod + Into<f64>>(request: &Request) -> Result<Job> {
         "softmax" => on_rows(request, programs::softmax::<F>, nested),
         "standardise" => on_rows(request, programs::standardise::<F>, nested),
         "spmv" => {
-            let entries = PView::from(request.array::<u32>("columns")?).zip(request.array::<F>("values")?)?;
-            let (m, x) = (rows(request, entries)?, array::<F>(request, "x")?);
+            let (m, x) = (matrix(request)?, array::<F>(request, "x")?);
             job(request, programs::spmv::<F>, move |program, out| program.run_into((&m, &x), out), flat)
+        }
+        "spmm" => {
+            let (m, x) = (matrix(request)?, features::<F>(request, "x")?);
+            job(request, programs::spmm::<F>, move |program, out| program.run_into((&m, &x), out), nested)
         }
         "pagerank" => {
             let sources = rows(request, request.array::<u32>("sources")?)?;
@@ -51,6 +54,14 @@ fn prepare<F: Float + Pod + Into<f64>>(request: &Request) -> Result<Job> {
 
 fn rows<T: Element>(request: &Request, elements: impl Into<PView<'static, T>>) -> Result<PView<'static, Vec<T>>> {
     argument(request, PView::from_offsets(request.array::<u32>("offsets")?, elements)?)
+}
+
+fn matrix<F: Float + Pod>(request: &Request) -> Result<PView<'static, Vec<(u32, F)>>> {
+    rows(request, PView::from(request.array::<u32>("columns")?).zip(request.array::<F>("values")?)?)
+}
+
+fn features<F: Float + Pod>(request: &Request, name: &str) -> Result<PView<'static, Vec<F>>> {
+    argument(request, PView::regular(request.array::<F>(name)?, request.width(name)?)?)
 }
 
 fn array<T: Scalar + Pod>(request: &Request, name: &str) -> Result<PView<'static, T>> {

@@ -29,6 +29,11 @@ pub fn standardise<F: Float>(rows: Arr<Vec<F>>) -> Arr<Vec<F>> {
     })
 }
 
+/// A sparse matrix times a row of features for each of its columns.
+pub fn spmm<F: Float>(m: Arr<Vec<(u32, F)>>, x: Arr<Vec<F>>) -> Arr<Vec<F>> {
+    m.map(|row| row.map(|(j, a)| a * x.at(j)).sum_rows(x.width()))
+}
+
 pub fn pagerank<F: Float>((sources, degrees): (Graph, Arr<u32>), rounds: Exp<usize>) -> Arr<F> {
     let even = repeat((1.0 / sources.len().cast::<f64>()).cast(), sources.len());
     range(rounds).fold(even, |rank, _| graph::pagerank_step(sources, degrees, lit(0.85).cast(), rank))
