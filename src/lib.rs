@@ -60,7 +60,7 @@ pub use flatwork_derive::Element;
 pub use flatwork_segmented::simd::Isa;
 pub use flatwork_segmented::{Error, ErrorKind, Output, PArray, PView, Result, Stored};
 pub use plan::Plan;
-pub use program::{Program, StagedFn, compile, eval};
+pub use program::{Program, StagedFn, compile, eval, eval_on};
 pub use staged::*;
 
 /// What programs are written with.

@@ -62,7 +62,18 @@ pub fn compile<S, F: StagedFn<S>>(f: F) -> Result<Program<F::Params, F::Result>>
 #[doc = example!("assert_eq!(eval((&[1, 2], 10), |(xs, k)| xs.sum() * k)?, 30);")]
 #[track_caller]
 pub fn eval<A: Arg, R: IntoStaged>(args: A, f: impl Fn(OfArg<A>) -> R) -> Result<HostOf<R::Element>> {
-    compile::<fn(OfArg<A>) -> R, _>(f)?.run(args)
+    eval_on(&Cpu::new(), args, f)
+}
+
+/// [`eval`] on another back end.
+#[doc = example!("assert_eq!(flatwork::eval_on(&flatwork::Reference, &[1, 2], |xs| xs.sum())?, 3);")]
+#[track_caller]
+pub fn eval_on<A: Arg, R: IntoStaged>(
+    backend: &dyn Backend,
+    args: A,
+    f: impl Fn(OfArg<A>) -> R,
+) -> Result<HostOf<R::Element>> {
+    compile::<fn(OfArg<A>) -> R, _>(f)?.run_on(backend, args)
 }
 
 /// A compiled function. It is cheap to clone, and many threads may run it at once.

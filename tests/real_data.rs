@@ -24,7 +24,7 @@ fn find(file: &str) -> Option<PathBuf> {
 /// The `graph` example prints each of these lines.
 fn check_report(file: &str, expected: &[&str]) -> Result<()> {
     let Some(path) = find(file) else { return Ok(()) };
-    let report = network::Network::read(&path)?.report()?;
+    let report = network::Network::read(&path)?.report(&flatwork::Cpu::new())?;
     for line in expected {
         assert!(report.iter().any(|actual| actual == line), "{line:?} is not in {report:#?}");
     }

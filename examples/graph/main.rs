@@ -1,5 +1,7 @@
 //! Runs the graph library on a file.
 
+#[path = "../backend/mod.rs"]
+mod backend;
 mod network;
 
 use clap::Parser;
@@ -11,9 +13,13 @@ use std::path::PathBuf;
 struct Options {
     /// An edge list, or a Matrix Market file with `.mtx` in its name; plain or compressed
     file: PathBuf,
+    #[command(flatten)]
+    choice: backend::Choice,
 }
 
 fn main() -> flatwork::Result<()> {
-    println!("{}", Network::read(&Options::parse().file)?.report()?.join("\n"));
+    let Options { file, choice } = Options::parse();
+    let backend = choice.open()?;
+    println!("{}", Network::read(&file)?.report(&backend)?.join("\n"));
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! A graph from a file, and what the library finds in it.
 
 use flatwork::io::{Ids, read_edge_list, read_matrix_market};
-use flatwork::{Error, ErrorKind, Result, eval, graph, prelude::*};
+use flatwork::{Backend, Error, ErrorKind, Result, eval, eval_on, graph, prelude::*};
 use std::path::Path;
 
 pub struct Network {
@@ -31,23 +31,23 @@ impl Network {
     }
 
     /// A line for each algorithm. The search starts from the first node.
-    pub fn report(&self) -> Result<Vec<String>> {
+    pub fn report(&self, backend: &dyn Backend) -> Result<Vec<String>> {
         if self.rows.is_empty() {
             return Ok(vec!["no nodes".into()]);
         }
-        let g = eval(&self.rows, |rows| rows.map(|row| row.unzip().0))?;
-        let top = eval(&g, |g| graph::pagerank(g, lit(0.85), lit(1e-12)).top_k(3))?;
+        let g = eval_on(backend, &self.rows, |rows| rows.map(|row| row.unzip().0))?;
+        let top = eval_on(backend, &g, |g| graph::pagerank(g, lit(0.85), lit(1e-12)).top_k(3))?;
         let top: Vec<_> = top.iter().map(|(node, rank)| format!("{} at {rank:.4e}", self.name(node))).collect();
-        let triangles = eval(&g, |g| graph::triangles(graph::undirected(g)))?;
-        let (components, largest) = eval(&g, |g| {
+        let triangles = eval_on(backend, &g, |g| graph::triangles(graph::undirected(g)))?;
+        let (components, largest) = eval_on(backend, &g, |g| {
             let sizes = graph::components(g).map(|label| (label, 1u32)).scatter_add(g.len());
             (sizes.count(|size| size.gt(0)), sizes.max())
         })?;
-        let (reached, depth) = eval(&g, |g| {
+        let (reached, depth) = eval_on(backend, &g, |g| {
             let depths = graph::bfs(g, lit(0)).filter_map(|depth| depth);
             (depths.len(), depths.max())
         })?;
-        let (weight, edges) = eval(&self.rows, |rows| {
+        let (weight, edges) = eval_on(backend, &self.rows, |rows| {
             let (_, _, weights) = graph::minimum_spanning_forest(heaviest_links(rows), rows.len()).unzip();
             (weights.sum(), weights.len())
         })?;

@@ -1,10 +1,12 @@
 //! Ranks the nodes of a graph, and prints the top ones.
 
+#[path = "../backend/mod.rs"]
+mod backend;
 #[path = "../skewed/mod.rs"]
 mod skewed;
 
 use clap::Parser;
-use flatwork::{Result, eval, graph, io::read_edge_list, prelude::*};
+use flatwork::{Result, eval_on, graph, io::read_edge_list, prelude::*};
 use skewed::Shape;
 use std::{path::PathBuf, time::Instant};
 
@@ -19,10 +21,13 @@ struct Options {
     /// How many nodes to print
     #[arg(long, default_value_t = 10)]
     top: usize,
+    #[command(flatten)]
+    choice: backend::Choice,
 }
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    let backend = options.choice.open()?;
     let (neighbors, ids) = match options.file {
         Some(file) => {
             let graph = read_edge_list(file)?;
@@ -33,7 +38,8 @@ fn main() -> Result<()> {
     };
 
     let start = Instant::now();
-    let ranking = eval(&neighbors, |g| graph::pagerank(g, lit(0.85), lit(1e-12)).top_k(options.top))?;
+    let ranking = eval_on(&backend, &neighbors, |g| graph::pagerank(g, lit(0.85), lit(1e-12)).top_k(options.top))?;
+    ranking.fetch()?;
     println!("{} nodes and {} edges took {:.2?}", neighbors.len(), neighbors.concat().len(), start.elapsed());
 
     for (node, rank) in ranking.iter() {

@@ -1,5 +1,7 @@
 //! Takes the softmax of every row of a ragged array: shows the plan and the first rows, and checks the rows' sums.
 
+#[path = "../backend/mod.rs"]
+mod backend;
 mod program;
 #[path = "../skewed/mod.rs"]
 mod skewed;
@@ -19,16 +21,20 @@ struct Options {
     /// The lengths of the random rows
     #[arg(long, default_value = "short", conflicts_with = "file")]
     shape: Shape,
+    #[command(flatten)]
+    choice: backend::Choice,
 }
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    let backend = options.choice.open()?;
     let scores = options.file.map_or_else(|| random_scores(options.shape), read_scores)?;
 
-    let softmax = compile(program::softmax)?;
+    let softmax = compile(program::softmax)?.on(backend);
     println!("{}", softmax.explain(&scores)?);
     let start = Instant::now();
     let weights = softmax.run(&scores)?;
+    weights.fetch()?;
     println!("{} scores in {} rows took {:.2?}", scores.concat().len(), scores.len(), start.elapsed());
 
     for (scores, weights) in scores.iter().zip(weights.iter()).take(SHOWN) {

@@ -1,5 +1,7 @@
 //! Multiplies a sparse matrix by a vector: shows the plan, checks the result, and times it beside a loop over rows.
 
+#[path = "../backend/mod.rs"]
+mod backend;
 mod program;
 #[path = "../skewed/mod.rs"]
 mod skewed;
@@ -20,21 +22,25 @@ struct Options {
     /// The row lengths of the random matrix
     #[arg(long, default_value = "short", conflicts_with = "file")]
     shape: Shape,
+    #[command(flatten)]
+    choice: backend::Choice,
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let options = Options::parse();
+    let backend = options.choice.open()?;
     let a = options.file.map_or_else(|| random_matrix(options.shape), read_matrix_market)?;
-    let x: Vec<f64> = (0..a.columns).map(|i| (1 + i % 7) as f64).collect();
+    let x = PArray::from_fn(a.columns, |i| (1 + i % 7) as f64);
     println!("A is {} × {}, with {} entries\n", a.rows.len(), a.columns, a.rows.concat().len());
 
-    let spmv = compile(program::spmv)?;
+    let spmv = compile(program::spmv)?.on(backend);
     println!("{}", spmv.explain((&a.rows, &x))?);
     let mut y = PArray::default();
-    let nested_time = median_time(|| spmv.run_into((&a.rows, &x), &mut y))?;
+    // Reading an element makes the time include the wait for a GPU.
+    let nested_time = median_time(|| spmv.run_into((&a.rows, &x), &mut y).map(|()| _ = y.get(0)))?;
 
     let (offsets, (columns, values)) = (a.rows.offsets::<usize>()?, a.rows.concat().unzip());
-    let (offsets, columns, values) = (offsets.as_slice(), columns.as_slice(), values.as_slice());
+    let (offsets, columns, values, x) = (offsets.as_slice(), columns.as_slice(), values.as_slice(), x.as_slice());
     let terms = |ends: &[usize]| {
         let row = ends[0]..ends[1];
         columns[row.clone()].iter().zip(&values[row]).map(|(&j, a)| a * x[j as usize])

@@ -214,7 +214,7 @@ fn a_bad_argument_is_an_error_at_the_callers_line() {
 fn report(name: &str, text: &str) -> flatwork::Result<Vec<String>> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), text).unwrap();
-    network::Network::read(&folder.path().join(name))?.report()
+    network::Network::read(&folder.path().join(name))?.report(&flatwork::Cpu::new())
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 mod cuts;
 mod pieces;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use cuts::KnownCuts;
 
