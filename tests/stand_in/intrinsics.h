@@ -153,6 +153,7 @@ BINARY(pow) BINARY(fmod) BINARY(fmin) BINARY(fmax) BINARY(atan2) BINARY(hypot) B
 #undef UNARY
 #undef BINARY
 
+extern "C" double ldexp(double, int);
 extern "C" double fma(double, double, double);
 extern "C" float fmaf(float, float, float);
 inline float fma(float a, float b, float c) { return fmaf(a, b, c); }

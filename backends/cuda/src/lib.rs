@@ -6,6 +6,8 @@
 mod descriptors;
 mod device;
 mod run;
+mod scatter;
+mod sort;
 
 use device::Device;
 use flatwork_host::{Cost, Executable};

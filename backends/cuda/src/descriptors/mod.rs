@@ -1,11 +1,12 @@
 //! Makes descriptors on the device. Only their totals come to the host.
 
 mod cuts;
+mod facts;
 mod pieces;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use cuts::KnownCuts;
+pub(crate) use facts::{Fact, Facts};
 
 use crate::Run;
 use crate::device::Memory;

@@ -2,8 +2,8 @@
 
 mod residency;
 
-use crate::Cuda;
 use crate::device::{Device, Mapped, Memory};
+use crate::{Cuda, scatter, sort};
 use flatwork_host::{Backend, Budget, Cost, Data, Datum, Descriptor, Machine, Ranks};
 use flatwork_lifting::flat::BlockId;
 use flatwork_lifting::plan::{Kernel, Plan};
@@ -59,6 +59,12 @@ impl<'a> Run<'a> {
             return Err(Error::new(ErrorKind::Limit, message));
         }
         if self.cuda.is_stressed { self.device.allocate_exact(bytes) } else { self.device.allocate(bytes) }
+    }
+
+    /// Launches a kernel whose threads stride over `items`, with no more blocks than can run at once.
+    pub(crate) fn share(&self, source: &'static str, name: &str, items: usize, params: &[u64]) -> Result<()> {
+        let function = self.device.function(source, name)?;
+        self.device.launch(&function, items.div_ceil(function.threads).min(function.resident_blocks), params)
     }
 
     /// Words in which a scan tells the host its total.
@@ -145,20 +151,20 @@ impl Machine for Run<'_> {
         self.joined(ty, pieces)
     }
 
-    fn sort(&mut self, _keys: &Buffer, _rows: &Segments, _positions: bool) -> Result<Buffer<'static>> {
-        missing("sort")
+    fn sort(&mut self, keys: &Buffer, rows: &Segments, positions: bool) -> Result<Buffer<'static>> {
+        sort::rows(self, keys, rows, positions)
     }
 
-    fn scatter_add(&mut self, _positions: &Buffer, _numbers: &Buffer, _size: usize) -> Result<Buffer<'static>> {
-        missing("scatter")
+    fn scatter_add(&mut self, positions: &Buffer, numbers: &Buffer, size: usize) -> Result<Buffer<'static>> {
+        scatter::add(self, positions, numbers, size)
     }
 
     fn claim(&mut self, buffer: &mut Buffer) -> bool {
         self.home_address(buffer).is_some() && buffer.claim_for_device()
     }
 
-    fn scatter(&mut self, _positions: &Buffer, _scalars: &Buffer, _base: &mut Buffer) -> Result<()> {
-        missing("scatter")
+    fn scatter(&mut self, positions: &Buffer, scalars: &Buffer, base: &mut Buffer) -> Result<()> {
+        scatter::replace(self, positions, scalars, base)
     }
 
     /// Memory finds its own way to the device's pool.

@@ -9,7 +9,7 @@
 //! A small slice of a large allocation goes alone. Once such slices have cost an eighth of the whole, the whole goes.
 
 use super::Run;
-use crate::descriptors::KnownCuts;
+use crate::descriptors::Facts;
 use crate::device::{Device, Memory};
 use flatwork_segmented::{Buffer, DeviceMemory, Result};
 use parking_lot::Mutex;
@@ -43,7 +43,7 @@ pub(crate) struct Kept {
     window: Option<(Arc<Memory>, Range<usize>)>,
     /// The cost of all uploads, in bytes.
     spent: usize,
-    pub cuts: KnownCuts,
+    pub facts: Facts,
 }
 
 /// What an allocation holds in its [slot](Buffer::device_copy), by the ordinal of the device.

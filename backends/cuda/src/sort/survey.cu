@@ -1,0 +1,21 @@
+// Lists the long rows of a descriptor, in no particular order.
+
+constexpr u32 THREADS = 256;
+
+struct Survey {
+    Rows rows;
+    u64 row_count;
+    u64 short_length;
+    // The number of long rows, which is zero before the launch, and then the start and the length of each.
+    u64* found;
+};
+
+KERNEL(find_long_rows, THREADS, Survey) {
+    for (u64 row = (u64)blockIdx.x * THREADS + threadIdx.x; row < p.row_count; row += (u64)gridDim.x * THREADS) {
+        u64 length = p.rows.length(row);
+        if (length <= p.short_length) continue;
+        u64* entry = p.found + 1 + 2 * atomicAdd(p.found, 1ull);
+        entry[0] = p.rows.start(row);
+        entry[1] = length;
+    }
+}
