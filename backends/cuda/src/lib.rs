@@ -5,6 +5,8 @@
 
 mod descriptors;
 mod device;
+mod generate;
+mod kernel;
 mod run;
 mod scatter;
 mod sort;
@@ -12,6 +14,7 @@ mod sort;
 use device::Device;
 use flatwork_host::{Cost, Executable};
 use flatwork_segmented::{Buffer, Result, Value};
+use parking_lot::Mutex;
 use run::Run;
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -26,6 +29,7 @@ pub struct Cuda {
     ordinal: usize,
     budget: usize,
     is_stressed: bool,
+    scratch: Arc<Mutex<Vec<kernel::Scratch>>>,
 }
 
 /// The bytes that this process has copied between the host and one GPU. Scalar arguments and results are not copies.
@@ -41,7 +45,13 @@ pub struct Traffic {
 impl Cuda {
     /// Uses the GPU of this number. It is an error, which says what to do, if there is no driver, no NVRTC or no such GPU.
     pub fn new(ordinal: usize) -> Result<Self> {
-        Ok(Self { device: Device::open(ordinal)?, ordinal, budget: usize::MAX, is_stressed: false })
+        Ok(Self {
+            device: Device::open(ordinal)?,
+            ordinal,
+            budget: usize::MAX,
+            is_stressed: false,
+            scratch: Arc::default(),
+        })
     }
 
     /// Refuses to hold more than `bytes` of results and temporaries at once. The default is all that the GPU can give.

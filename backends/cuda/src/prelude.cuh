@@ -42,6 +42,8 @@ struct Rows {
         return __ldg((const u64*)extra + row / 64) + __popcll(earlier);
     }
 
+    INLINE bool has(u64 row) const { return __ldg((const u64*)data + lesser(row, count) / 64) >> row % 64 & (row < count); }
+
     INLINE u64 start(u64 row) const {
         if (kind == OFFSETS_32) return __ldg((const u32*)data + lesser(row, count)) - (u32)extra;
         if (kind == REGULAR) return row * extra;

@@ -229,14 +229,6 @@ impl Graph {
         self.add(Op::After, &[x, check], self[x].kind)
     }
 
-    /// `x` without the checks that it waits for.
-    pub fn unchecked(&self, mut x: ValueId) -> ValueId {
-        while self[x].op == Op::After {
-            x = self[x].args[0];
-        }
-        x
-    }
-
     pub fn pick(&mut self, several: ValueId, index: usize, kind: Kind) -> ValueId {
         self.add(Op::Pick(index as u32), &[several], kind)
     }

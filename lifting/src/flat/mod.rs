@@ -415,6 +415,14 @@ impl Program {
         std::iter::successors(self.origins.get(&axis), |origin| self.origins.get(&origin.top?))
     }
 
+    /// `x` without the checks that it waits for.
+    pub fn unchecked(&self, mut x: ValueId) -> ValueId {
+        while self[x].op == Op::After {
+            x = self[x].args[0];
+        }
+        x
+    }
+
     /// The axis that `value` is the position of, if there is one.
     pub fn positioned(&self, value: ValueId) -> Option<AxisId> {
         let axis = self[value].axis;

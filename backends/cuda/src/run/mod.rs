@@ -3,6 +3,7 @@
 mod residency;
 
 use crate::device::{Device, Mapped, Memory};
+use crate::kernel::{self, Code, Status};
 use crate::{Cuda, scatter, sort};
 use flatwork_host::{Backend, Budget, Cost, Data, Datum, Descriptor, Machine, Ranks};
 use flatwork_lifting::flat::BlockId;
@@ -17,6 +18,7 @@ pub struct Run<'a> {
     pub(crate) device: &'a Device,
     /// The kernels add their elements to it.
     pub(crate) cost: Cost,
+    pub(crate) status: Status<'a>,
     budget: Budget,
     uploads: Uploads,
     report: Option<Mapped>,
@@ -25,7 +27,15 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     pub(crate) fn new(cuda: &'a Cuda) -> Result<Self> {
         let (budget, uploads) = (Budget::new(cuda.budget), Uploads::default());
-        Ok(Self { cuda, device: &cuda.device, cost: Cost::default(), budget, uploads, report: None })
+        Ok(Self {
+            cuda,
+            device: &cuda.device,
+            cost: Cost::default(),
+            status: Status::new(&cuda.scratch),
+            budget,
+            uploads,
+            report: None,
+        })
     }
 
     /// A buffer on the device that nothing shares, with arbitrary contents. Kernels must write all of it.
@@ -74,12 +84,8 @@ impl<'a> Run<'a> {
     }
 }
 
-fn missing<T>(what: &str) -> Result<T> {
-    Err(Error::new(ErrorKind::Limit, format!("the CUDA back end has no {what}")))
-}
-
 impl Backend for Cuda {
-    type Code = Arc<Plan>;
+    type Code = Code;
     type Variant = (usize, bool);
     type Machine<'a> = Run<'a>;
 
@@ -88,11 +94,11 @@ impl Backend for Cuda {
     }
 
     fn compile(&self, plan: Arc<Plan>) -> Result<Self::Code> {
-        Ok(plan)
+        Code::new(self, plan)
     }
 
     fn plan(code: &Self::Code) -> &Arc<Plan> {
-        code
+        &code.plan
     }
 
     fn start<'a>(&'a self, _: &'a Self::Code, spare: &'a mut Vec<Buffer<'static>>) -> Result<Run<'a>> {
@@ -103,26 +109,19 @@ impl Backend for Cuda {
 }
 
 impl Machine for Run<'_> {
-    type Code = Arc<Plan>;
+    type Code = Code;
 
     fn admit(&mut self, input: &Buffer) -> Result<()> {
         self.uploads.admit(input);
         Ok(())
     }
 
-    fn launch(
-        &mut self,
-        _code: &Self::Code,
-        _block: BlockId,
-        _index: usize,
-        _: &Kernel,
-        _data: &mut Data,
-    ) -> Result<()> {
-        missing("kernels")
+    fn launch(&mut self, code: &Code, block: BlockId, index: usize, kernel: &Kernel, data: &mut Data) -> Result<()> {
+        code.launch(self, block, index, kernel, data)
     }
 
     fn settle(&mut self) -> Result<()> {
-        Ok(())
+        kernel::settle(self)
     }
 
     fn describe(&mut self, lengths: &Buffer) -> Result<Segments<'static>> {
