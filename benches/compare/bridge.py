@@ -60,7 +60,7 @@ class NativeJob:
         )
         self.handle = c_void_p(library.job_prepare(ctypes.byref(request)))
         if not self.handle:
-            raise RuntimeError(f"{variant} could not prepare {problem.workload}")
+            raise RuntimeError(f"{problem.workload} could not be prepared")
         weakref.finalize(self, library.job_release, self.handle)
 
     def time(self, calls: int) -> float:
