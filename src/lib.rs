@@ -71,6 +71,7 @@ pub mod prelude {
         array, constant, empty, hash, lit, none, random, random_normal, range, range_by, repeat, some, zip,
     };
     pub use crate::{cond, debug, ensure, fix, select, until_converged, while_loop};
+    pub use crate::{custom_gradient, grad, stop_gradient, value_and_grad, vjp};
 }
 
 #[cfg(doctest)]

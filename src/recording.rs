@@ -81,7 +81,12 @@ pub(crate) fn record(params: Type, f: &dyn Fn(Node) -> Node) -> Result<(nested::
 /// Stages one operation at the caller's line, and gives the handle of its result.
 #[track_caller]
 pub(crate) fn stage<S: Staged>(operation: impl FnOnce(&Stage) -> NodeId) -> S {
-    S::from_node(stage_at(users_line(Location::caller()), operation))
+    S::from_node(stage_for(Location::caller(), operation))
+}
+
+/// Stages one operation for a call that was made at `site`.
+pub(crate) fn stage_for(site: Site, operation: impl FnOnce(&Stage) -> NodeId) -> Node {
+    stage_at(users_line(site), operation)
 }
 
 /// With no `site`, the operation is part of the latest one.
@@ -140,7 +145,7 @@ impl Stage {
         Node { recording: self.recording.id, id }
     }
 
-    fn resolve(&self, node: Node) -> NodeId {
+    pub(crate) fn resolve(&self, node: Node) -> NodeId {
         self.resume();
         if node.recording == self.recording.id {
             return node.id;

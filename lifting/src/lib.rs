@@ -1,5 +1,6 @@
 //! The flatwork compiler. It touches no data and knows no back end.
 
+mod differentiate;
 mod fault;
 pub mod flat;
 mod flatten;

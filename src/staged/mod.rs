@@ -3,6 +3,7 @@
 mod arrays;
 mod control;
 mod filters;
+mod gradients;
 mod operators;
 mod options;
 mod pairs;
@@ -17,6 +18,7 @@ mod variants;
 
 pub use arrays::{Zip, zip};
 pub use control::{cond, debug, ensure, fix, select, until_converged, while_loop};
+pub use gradients::{custom_gradient, grad, stop_gradient, value_and_grad, vjp};
 pub use options::{none, some};
 pub use random::{hash, random, random_normal};
 pub use scalars::Compare;

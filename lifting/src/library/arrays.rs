@@ -191,22 +191,22 @@ impl Builder {
     }
 
     /// One field of each tuple.
-    pub(super) fn column(&self, xs: NodeId, index: usize) -> NodeId {
+    pub(crate) fn column(&self, xs: NodeId, index: usize) -> NodeId {
         self.map(xs, |x| self.field(x, index))
     }
 
     /// The elements at `positions`, which are known to be in bounds.
-    pub(super) fn permute(&self, xs: NodeId, positions: NodeId) -> NodeId {
+    pub(crate) fn permute(&self, xs: NodeId, positions: NodeId) -> NodeId {
         self.map(positions, |position| self.read(xs, position))
     }
 
     /// The element at a position that is known to be in bounds.
-    pub(super) fn read(&self, xs: NodeId, position: NodeId) -> NodeId {
+    pub(crate) fn read(&self, xs: NodeId, position: NodeId) -> NodeId {
         self.apply(Op::At, &[xs, position])
     }
 
     /// `len` elements from `start`, all known to be in bounds.
-    pub(super) fn window(&self, xs: NodeId, start: NodeId, len: NodeId) -> NodeId {
+    pub(crate) fn window(&self, xs: NodeId, start: NodeId, len: NodeId) -> NodeId {
         self.generate(len, |i| self.read(xs, self.binary(WrappingAdd, start, i)))
     }
 

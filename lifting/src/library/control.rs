@@ -96,7 +96,7 @@ impl Builder {
     }
 
     /// `f()` where `condition` holds, and a blank value of its type elsewhere.
-    pub(super) fn or_blank(&self, condition: NodeId, f: impl FnOnce() -> NodeId) -> NodeId {
+    pub(crate) fn or_blank(&self, condition: NodeId, f: impl FnOnce() -> NodeId) -> NodeId {
         let yes = self.branch(f);
         let ty = self.ty(self.inspect(|program| program.regions[yes].result));
         self.apply_with(Op::Cond, &[condition], &[yes, self.branch(|| self.blank(&ty))])

@@ -49,33 +49,40 @@ impl Builder {
     }
 
     /// The first `N` fields of a tuple.
-    fn fields<const N: usize>(&self, tuple: NodeId) -> [NodeId; N] {
+    pub(crate) fn fields<const N: usize>(&self, tuple: NodeId) -> [NodeId; N] {
         std::array::from_fn(|index| self.field(tuple, index))
     }
 
     /// The parts of a value, with tuples taken apart to any depth.
-    fn leaves(&self, x: NodeId) -> Vec<NodeId> {
+    pub(crate) fn leaves(&self, x: NodeId) -> Vec<NodeId> {
         let Type::Tuple(fields) = self.ty(x) else { return vec![x] };
         (0..fields.len()).flat_map(|index| self.leaves(self.field(x, index))).collect()
     }
 
     /// `value` in the type `ty`; an infinity is the nearer end of an integer type's range.
-    fn number(&self, ty: ScalarType, value: f64) -> NodeId {
+    pub(crate) fn number(&self, ty: ScalarType, value: f64) -> NodeId {
         self.literal(ScalarValue::from_float(ty, value))
     }
 
     /// `value` in the type of the scalar `like`.
-    fn number_like(&self, like: NodeId, value: f64) -> NodeId {
+    pub(crate) fn number_like(&self, like: NodeId, value: f64) -> NodeId {
         self.number(self.scalar_type(like), value)
     }
 
     /// `value`, or an error where `ok` is false. Each of `details` replaces the next `{}` of the message.
-    fn require(&self, value: NodeId, ok: NodeId, kind: ErrorKind, message: &'static str, details: &[NodeId]) -> NodeId {
+    pub(crate) fn require(
+        &self,
+        value: NodeId,
+        ok: NodeId,
+        kind: ErrorKind,
+        message: &'static str,
+        details: &[NodeId],
+    ) -> NodeId {
         self.apply(Op::Require(Fault::Stated(kind, message)), &[&[value, ok], details].concat())
     }
 
     /// Records that `node` is not what an operation takes, and gives a placeholder.
-    fn reject(&self, node: NodeId, expected: &str) -> NodeId {
+    pub(crate) fn reject(&self, node: NodeId, expected: &str) -> NodeId {
         self.fail(Error::new(ErrorKind::Staging, format!("expected {expected}, found {}", self.ty(node))))
     }
 

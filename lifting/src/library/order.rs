@@ -125,7 +125,7 @@ impl Builder {
     }
 
     /// The corresponding parts of two values, with tuples taken apart to any depth.
-    pub(super) fn leaf_pairs(&self, a: NodeId, b: NodeId) -> Vec<(NodeId, NodeId)> {
+    pub(crate) fn leaf_pairs(&self, a: NodeId, b: NodeId) -> Vec<(NodeId, NodeId)> {
         let ty = self.ty(a);
         if ty != self.ty(b) {
             self.reject(b, &ty.to_string());

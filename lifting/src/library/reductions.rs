@@ -134,7 +134,10 @@ impl Builder {
     /// `ln(sum(exp(x)))`, with no overflow on the way.
     pub fn logsumexp(&self, xs: NodeId) -> NodeId {
         let (shift, exps) = self.shifted_exps(xs);
-        self.binary(Add, shift, self.unary(UnaryOp::Ln, self.sum(exps)))
+        // A row of -∞ takes the logarithm of one, not of zero, to keep its gradient finite.
+        let nothing = self.eq(self.sum(exps), self.number_like(shift, 0.0));
+        let shift = self.select(nothing, self.number_like(shift, f64::NEG_INFINITY), shift);
+        self.binary(Add, shift, self.unary(UnaryOp::Ln, self.total_or_one(exps)))
     }
 
     /// `exp(x) / sum(exp(x))`, with no overflow on the way; zeros if every element is -∞.
@@ -154,7 +157,7 @@ impl Builder {
 
     /// The greatest element, or zero if that is not finite, and `exp` of each element less that.
     fn shifted_exps(&self, xs: NodeId) -> (NodeId, NodeId) {
-        let max = self.max(xs);
+        let max = self.stop_gradient(self.max(xs));
         let shift = self.select(self.is_finite(max), max, self.number_like(max, 0.0));
         (shift, self.map(xs, |x| self.unary(UnaryOp::Exp, self.binary(Sub, x, shift))))
     }

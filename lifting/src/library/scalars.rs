@@ -50,9 +50,9 @@ impl Builder {
         self.binary(WrappingAdd, quotient, self.cast(was_rounded_down, self.scalar_type(a)))
     }
 
-    /// `max(x, 0)`.
+    /// `max(0, x)`. A tie goes to the zero, so the gradient there is zero.
     pub fn relu(&self, x: NodeId) -> NodeId {
-        self.binary(Max, x, self.number_like(x, 0.0))
+        self.binary(Max, self.number_like(x, 0.0), x)
     }
 
     /// `1 / (1 + exp(-x))`, with no overflow on the way.
@@ -83,7 +83,7 @@ impl Builder {
         self.lt(self.unary(UnaryOp::Abs, x), self.number_like(x, f64::INFINITY))
     }
 
-    pub(super) fn not(&self, x: NodeId) -> NodeId {
+    pub(crate) fn not(&self, x: NodeId) -> NodeId {
         self.unary(UnaryOp::Not, x)
     }
 
@@ -92,7 +92,7 @@ impl Builder {
     }
 
     /// An integer that is known to fit the type `to`.
-    pub(super) fn narrow(&self, n: NodeId, to: ScalarType) -> NodeId {
+    pub(crate) fn narrow(&self, n: NodeId, to: ScalarType) -> NodeId {
         if self.scalar_type(n) == to { n } else { self.apply(Op::Narrow(to), &[n]) }
     }
 
@@ -129,12 +129,12 @@ impl Builder {
     }
 
     /// The `u64` after `n`.
-    pub(super) fn successor(&self, n: NodeId) -> NodeId {
+    pub(crate) fn successor(&self, n: NodeId) -> NodeId {
         self.binary(WrappingAdd, n, self.literal(1u64))
     }
 
     /// The `u64` before `n`.
-    pub(super) fn predecessor(&self, n: NodeId) -> NodeId {
+    pub(crate) fn predecessor(&self, n: NodeId) -> NodeId {
         self.binary(WrappingSub, n, self.literal(1u64))
     }
 }

@@ -1,10 +1,11 @@
 //! Records a nested program. Every front end, and every pass that rewrites one, goes through it.
 
-use super::{Args, Node, NodeId, Op, Program, Region, RegionId, typing::result_type};
-use crate::{Site, Table, fault::name};
+use super::{Args, Node, NodeId, Op, Program, Region, RegionId, prune::unmark, typing::result_type};
+use crate::{Id, Site, Table, fault::name};
 use flatwork_segmented::{Error, ErrorKind, Result, ScalarValue, Type};
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 
 /// How deeply regions may nest. The passes recurse once per level.
 pub(crate) const MAX_DEPTH: usize = 64;
@@ -29,6 +30,8 @@ struct State {
     /// How deeply operators nest in each region.
     operator_depth: Table<RegionId, usize>,
     known: FxHashMap<(Op, Args), NodeId>,
+    /// The nodes that were made in case they would be needed, in order.
+    drafts: Vec<Range<usize>>,
     mistake: Option<Error>,
 }
 
@@ -38,8 +41,8 @@ impl Default for Builder {
         let mut program = Program::default();
         let current = program.regions.push(Region::inside(RegionId::ROOT));
         let (is_open, operator_depth) = (program.regions.map(|_| true), program.regions.map(|_| 0));
-        let state =
-            State { program, current, depth: 0, is_open, operator_depth, known: FxHashMap::default(), mistake: None };
+        let (known, drafts) = Default::default();
+        let state = State { program, current, depth: 0, is_open, operator_depth, known, drafts, mistake: None };
         Self { state: RefCell::new(state), site: Cell::new(std::panic::Location::caller()), max_depth: MAX_DEPTH }
     }
 }
@@ -120,8 +123,56 @@ impl Builder {
     /// The program that returns `result`, or the first mistake.
     pub fn finish(self, result: NodeId) -> Result<Program> {
         self.close(RegionId::ROOT, result);
-        let State { program, mistake, .. } = self.state.into_inner();
-        mistake.map_or(Ok(program), Err)
+        let State { program, drafts, mistake, .. } = self.state.into_inner();
+        let is_draft = |node: NodeId| {
+            let nearest = drafts.get(drafts.partition_point(|draft| draft.end <= node.index()));
+            nearest.is_some_and(|draft| draft.contains(&node.index()))
+        };
+        let is_plain = drafts.is_empty() && !program.nodes.iter().any(|(_, node)| matches!(node.op, Op::Mark(_)));
+        match mistake {
+            Some(mistake) => Err(mistake),
+            None if is_plain => Ok(program),
+            None => Ok(unmark(program, |node| !is_draft(node))),
+        }
+    }
+
+    /// Runs `f`. Of the nodes that it makes, the finished program has only those that something else uses.
+    pub(crate) fn draft<R>(&self, f: impl FnOnce() -> R) -> R {
+        let (site, start) = (self.site(), self.inspect(|program| program.nodes.len()));
+        let result = f();
+        self.set_site(site);
+        let State { program, drafts, .. } = &mut *self.state.borrow_mut();
+        drafts.truncate(drafts.partition_point(|draft| draft.start < start));
+        drafts.push(start..program.nodes.len());
+        result
+    }
+
+    pub(crate) fn site(&self) -> Site {
+        self.site.get()
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.state.borrow().mistake.is_some()
+    }
+
+    /// Whether the next node may use `node`.
+    pub(crate) fn is_visible(&self, node: NodeId) -> bool {
+        self.state.borrow().is_visible(node)
+    }
+
+    /// A copy of a node.
+    pub(crate) fn node(&self, id: NodeId) -> Node {
+        self.state.borrow().program.nodes[id].clone()
+    }
+
+    /// The node that a region returns.
+    pub(crate) fn result(&self, region: RegionId) -> NodeId {
+        self.state.borrow().program.regions[region].result
+    }
+
+    /// One of a region's parameters.
+    pub(crate) fn param(&self, region: RegionId, index: usize) -> NodeId {
+        self.state.borrow().program.regions[region].params[index]
     }
 
     fn close(&self, region: RegionId, result: NodeId) {

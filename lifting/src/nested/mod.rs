@@ -12,6 +12,8 @@
 mod builder;
 pub mod evaluate;
 mod print;
+pub(crate) mod prune;
+pub(crate) mod replay;
 pub(crate) mod structure;
 mod typing;
 mod verify;
@@ -150,6 +152,21 @@ pub enum Op {
     Fix,
     /// `(itself, argument)`: a call of the function of any [`Op::Fix`] around it.
     Recurse,
+    /// `(value, ..)`: `value`, of any type, with a note for differentiation. A finished program has none.
+    Mark(Mark),
+}
+
+/// What differentiation is told about a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mark {
+    /// `(value)`: a gradient is taken with respect to it. The number tells it from other such uses of the value.
+    Variable(u32),
+    /// `(value)`: it counts as a constant.
+    Stop,
+    /// `(value, argument) { value, its gradient -> the argument's gradient }`.
+    Rule,
+    /// `(states, first) { state -> next state }`: the array holds the states of this loop, from the first to the last.
+    Trace,
 }
 
 impl Op {

@@ -1,6 +1,6 @@
 //! The type of each operation of the nested IR.
 
-use super::{NodeId, Op, Program, RegionId};
+use super::{Mark, NodeId, Op, Program, RegionId};
 use flatwork_segmented::{ScalarType, Type};
 use smallvec::SmallVec;
 
@@ -80,6 +80,15 @@ pub(super) fn result_type(program: &Program, op: Op, args: &[NodeId], regions: &
         }
         (Op::Recurse, &[result, argument], []) if matches!(callee?, &[_, param] if ty(param) == argument) => {
             result.clone()
+        }
+        (Op::Mark(Mark::Variable(_) | Mark::Stop), &[value], []) => value.clone(),
+        (Op::Mark(Mark::Rule), &[value, argument], &[rule]) if returns(rule, &[value, value]) == Some(argument) => {
+            value.clone()
+        }
+        (Op::Mark(Mark::Trace), &[Array(state), first], &[step])
+            if **state == *first && returns(step, &[first]) == Some(first) =>
+        {
+            Array(state.clone())
         }
         _ => return None,
     })

@@ -17,7 +17,6 @@
 
 mod leaves;
 mod operators;
-mod prune;
 mod reads;
 mod rules;
 mod state;
@@ -26,7 +25,7 @@ mod tests;
 mod windows;
 
 use crate::nested::structure::{self, Structure};
-use crate::nested::{Args, Builder, NodeId, Op, Program, RegionId};
+use crate::nested::{Args, Builder, NodeId, Op, Program, RegionId, prune};
 use crate::with_stack;
 use crate::{Id, Table};
 use flatwork_segmented::{ScalarValue, Type};

@@ -108,6 +108,7 @@ impl<'p, 'a> Interpreter<'p, 'a> {
             Op::Input(index) => Ok(self.inputs[index as usize].clone().into()),
             Op::Param => unreachable!("a parameter is not among its region's nodes"),
             Op::Map | Op::Cond | Op::Recurse => unreachable!("{:?} is run by the caller", node.op),
+            Op::Mark(_) => unreachable!("a finished program has no marks"),
             Op::Literal(x) => Ok(Datum::Scalar(x)),
             Op::Tuple => Ok(Datum::tuple(node.args.iter().map(|&field| self.values[field].clone()))),
             Op::Field(index) => Ok(arg(0).field(index as usize)),

@@ -1,0 +1,96 @@
+//! From formulas to nodes.
+
+use super::formula::{Form, FormulaId, Formulas, Var};
+use super::term::{Binder, loops};
+use crate::nested::{Args, NodeId, Op};
+use crate::with_stack;
+use rustc_hash::FxHashMap;
+
+impl Formulas<'_> {
+    /// The node for a formula with no free indices.
+    pub fn emit(&self, id: FormulaId) -> NodeId {
+        Emitter::new(self).node(id)
+    }
+
+    /// A table of what `f` makes of `operands` all over `scope`. It is blank where a guard is false.
+    pub fn table(&self, scope: &[Binder], operands: &[FormulaId], f: impl FnOnce(&[NodeId]) -> NodeId) -> NodeId {
+        Emitter::new(self).nest(scope, operands, f)
+    }
+
+    /// The entry of such a table at the indices of `scope`.
+    pub fn compute(
+        &mut self,
+        scope: &[Binder],
+        operands: &[FormulaId],
+        f: impl FnOnce(&[NodeId]) -> NodeId,
+    ) -> FormulaId {
+        let table = self.node(self.table(scope, operands, f));
+        loops(scope).into_iter().fold(table, |rows, var| {
+            let index = self.var(var);
+            self.at(rows, index)
+        })
+    }
+
+    /// `id`, computed once for each index of `scope`, however often it is used.
+    pub fn tabulate(&mut self, scope: &[Binder], id: FormulaId) -> FormulaId {
+        self.compute(scope, &[id], |value| value[0])
+    }
+}
+
+struct Emitter<'a> {
+    formulas: &'a Formulas<'a>,
+    indices: FxHashMap<Var, NodeId>,
+    /// An entry is stale once its region has been closed.
+    nodes: FxHashMap<FormulaId, NodeId>,
+}
+
+impl<'a> Emitter<'a> {
+    fn new(formulas: &'a Formulas<'a>) -> Self {
+        Self { formulas, indices: FxHashMap::default(), nodes: FxHashMap::default() }
+    }
+
+    fn nest(&mut self, scope: &[Binder], operands: &[FormulaId], f: impl FnOnce(&[NodeId]) -> NodeId) -> NodeId {
+        let b = self.formulas.b;
+        match *scope {
+            [] => f(&operands.iter().map(|&operand| self.node(operand)).collect::<Args>()),
+            [Binder::Guard(condition), ref inner @ ..] => {
+                b.or_blank(self.node(condition), || self.nest(inner, operands, f))
+            }
+            [Binder::Loop(var, len), ref inner @ ..] => self.generate(var, len, |this| this.nest(inner, operands, f)),
+        }
+    }
+
+    fn generate(&mut self, var: Var, len: FormulaId, element: impl FnOnce(&mut Self) -> NodeId) -> NodeId {
+        self.formulas.b.generate(self.node(len), |index| {
+            self.indices.insert(var, index);
+            element(self)
+        })
+    }
+
+    fn node(&mut self, id: FormulaId) -> NodeId {
+        let (formula, b) = (&self.formulas[id], self.formulas.b);
+        if let Some(node) = formula.node.or(self.nodes.get(&id).copied().filter(|&node| b.is_visible(node))) {
+            return node;
+        }
+        let (args, site) = (&formula.args, b.site());
+        b.set_site(formula.site);
+        let node = with_stack(|| match formula.form {
+            Form::Node(node) => node,
+            Form::Var(var) => self.indices[&var],
+            Form::Apply(op) => b.apply(op, &args.iter().map(|&arg| self.node(arg)).collect::<Args>()),
+            Form::Branch => {
+                let condition = self.node(args[0]);
+                let sides = [args[1], args[2]].map(|side| b.region(&[], |_| self.node(side)));
+                b.apply_with(Op::Cond, &[condition], &sides)
+            }
+            Form::When => b.or_blank(self.node(args[0]), || self.node(args[1])),
+            Form::Generate(var) => self.generate(var, args[0], |this| this.node(args[1])),
+            Form::Map(map) => {
+                args.iter().fold(self.formulas.maps[&map].table, |rows, &index| b.read(rows, self.node(index)))
+            }
+        });
+        b.set_site(site);
+        self.nodes.insert(id, node);
+        node
+    }
+}

@@ -1,0 +1,251 @@
+//! How each operation hands its terms on to its operands.
+
+use super::Sweep;
+use super::formula::{Form, FormulaId, Var};
+use super::term::{Binder, Position, Step, Term, loops};
+use crate::nested::{Builder, Mark, Node, NodeId, Op};
+use flatwork_segmented::BinaryOp::*;
+use flatwork_segmented::{Error, ErrorKind, Reduction};
+
+/// More terms than this are added up before they can split again, which they might do at each of a chain of views.
+const MAX_TERMS: usize = 32;
+
+impl Sweep<'_> {
+    pub(super) fn visit(&mut self, id: NodeId, terms: Vec<Term>) {
+        let node = &self.b.node(id);
+        self.b.set_site(node.site);
+        let scope = &self.scope(id);
+        let terms = self.gather_terms(id, node, scope, terms);
+        match node.op {
+            Op::Unary(_) | Op::Binary(_) | Op::Cast(_) => {
+                let gradient = self.scalar(scope, &terms);
+                self.arithmetic(id, node, scope, gradient);
+            }
+            Op::Reduce(op) => self.reduction(op, node, scope, &terms),
+            Op::Concat => self.concat(id, node, scope, terms),
+            Op::PrefixSum | Op::ScatterAdd | Op::Scatter | Op::Sort | Op::Mark(Mark::Rule) => {
+                let gradient = self.tabulated(id, scope, terms);
+                self.whole_arrays(id, node, scope, gradient);
+            }
+            Op::While | Op::Mark(Mark::Trace) | Op::ReduceWith | Op::ScanWith => {
+                let gradient = self.tabulated(id, scope, terms);
+                self.chain(id, node, scope, gradient);
+            }
+            Op::Fix | Op::Recurse => {
+                let message = "a gradient cannot pass through `fix`: use a loop, `custom_gradient` or `stop_gradient`";
+                self.b.fail(Error::new(ErrorKind::Limit, message));
+            }
+            _ => terms.into_iter().for_each(|term| self.pass_on(id, node, scope, term)),
+        }
+    }
+
+    /// Forgets the views that the terms have left, and adds up those that are about to split.
+    fn gather_terms(&mut self, id: NodeId, node: &Node, scope: &[Binder], mut terms: Vec<Term>) -> Vec<Term> {
+        let vars = loops(scope);
+        terms.iter_mut().for_each(|term| term.views.retain(|(var, _)| vars.contains(var)));
+        let limit = if node.ty.scalar().is_some() { 1 } else { MAX_TERMS };
+        if terms.len() <= limit || !matches!(node.op, Op::Select | Op::Cond | Op::Map) {
+            return terms;
+        }
+        let (mut in_views, own): (Vec<_>, _) = terms.into_iter().partition(|term| !term.views.is_empty());
+        if node.ty.scalar().is_some() && !own.is_empty() {
+            in_views.push(Term::new(scope, self.scalar(scope, &own)));
+        } else if !own.is_empty() {
+            let gradient = self.tabulated(id, scope, own);
+            in_views.extend(self.take_apart(scope, gradient));
+        }
+        in_views
+    }
+
+    fn tabulated(&mut self, id: NodeId, scope: &[Binder], terms: Vec<Term>) -> FormulaId {
+        let gradient = self.whole(id, scope, terms);
+        self.f.tabulate(scope, gradient)
+    }
+
+    /// The gradient of a float that has terms.
+    fn scalar(&mut self, scope: &[Binder], terms: &[Term]) -> FormulaId {
+        let total = self.total(scope, terms).expect("a node is visited for its terms");
+        if terms.iter().all(|term| loops(&term.beyond(scope)).is_empty()) {
+            self.shorten(scope, total)
+        } else {
+            self.f.tabulate(scope, total)
+        }
+    }
+
+    /// The operations that only arrange their operands.
+    fn pass_on(&mut self, id: NodeId, node: &Node, scope: &[Binder], mut term: Term) {
+        match node.op {
+            Op::Require(_) | Op::Print(_) | Op::Mark(_) => self.send(node.args[0], term),
+            Op::Field(field) => self.send(node.args[0], term.under(Step::Field(field))),
+            Op::Tuple => {
+                let Some(Step::Field(field)) = term.path.pop() else { unreachable!("the term is that of a tuple") };
+                self.send(node.args[field as usize], term);
+            }
+            Op::At => self.read(node, scope, term),
+            Op::Param => self.item(id, scope, term),
+            Op::Select | Op::Cond => {
+                for (side, condition) in self.open_sides(scope, node).into_iter().enumerate() {
+                    let operand =
+                        node.regions.get(side).map_or_else(|| node.args[side + 1], |&side| self.b.result(side));
+                    let mut term = term.clone();
+                    if node.op == Op::Select && node.ty.scalar().is_some() && term.views.is_empty() {
+                        term.value = self.f.masked(condition, term.value);
+                    } else {
+                        self.require(&mut term, &[scope, &[Binder::Guard(condition)]].concat());
+                    }
+                    self.send(operand, term);
+                }
+            }
+            Op::Map => self.map(node, scope, term),
+            op => unreachable!("{op:?} gives no float that depends on another"),
+        }
+    }
+
+    fn read(&mut self, node: &Node, scope: &[Binder], mut term: Term) {
+        let (array, index) = (node.args[0], self.value(node.args[1]));
+        let mut covers = false;
+        if let Form::Var(var) = self.f[self.f.bare(index)].form
+            && let Some(own) = scope.iter().find(|binder| binder.var() == Some(var))
+        {
+            let is_whole = term.views.iter().all(|&(view, position)| view != var || position.covers);
+            covers = is_whole && self.covers(own.formula(), array);
+        }
+        if !covers {
+            let needed = self.scope(node.args[1]);
+            self.require(&mut term, &needed);
+        }
+        let index = self.seen_by(&term, index);
+        self.send(array, term.under(Step::Index(Position { index, covers })));
+    }
+
+    /// A term enters a view at the position that it names, so that an element costs the same in a view of any length.
+    fn map(&mut self, node: &Node, scope: &[Binder], mut term: Term) {
+        let (body, inside) = (node.regions[0], self.open_map(scope, node));
+        let Some(&Step::Index(Position { index, covers })) = term.path.last() else { unreachable!("it is an array") };
+        let is_own = covers && self.invert(index, index, &term.beyond(scope)).is_some();
+        if !term.views.is_empty() || !is_own && self.is_view(body) {
+            let position = term.pop_position();
+            term.views.push((Var::Of(body), position));
+        } else {
+            term = self.transpose(term, &inside);
+        }
+        self.send(self.b.result(body), term);
+    }
+
+    /// `formula`, at the positions at which the term has entered its views.
+    fn seen_by(&mut self, term: &Term, formula: FormulaId) -> FormulaId {
+        self.f.substitute(formula, &term.views.iter().map(|&(var, position)| (var, position.index)).collect::<Vec<_>>())
+    }
+
+    /// Gives the term the guards of `scope`, as far out as they can stand.
+    fn require(&mut self, term: &mut Term, scope: &[Binder]) {
+        let (vars, views) = (loops(scope), term.views.clone());
+        let views: Vec<_> = views.into_iter().filter(|(var, _)| vars.contains(var)).collect();
+        if views.is_empty() {
+            return term.enter(scope);
+        }
+        let positions = views.iter().flat_map(|(_, position)| self.f[position.index].vars.iter().copied());
+        let needed: Vec<_> = positions.chain(vars).collect();
+        for binder in scope.iter().filter(|binder| binder.var().is_none()) {
+            let guard = Binder::Guard(self.seen_by(term, binder.formula()));
+            if !term.binders.contains(&guard) {
+                let last =
+                    term.binders.iter().rposition(|binder| binder.var().is_some_and(|var| needed.contains(&var)));
+                let first = last.map_or(0, |last| last + 1);
+                let guards = term.binders[first..].iter().take_while(|binder| binder.var().is_none()).count();
+                term.binders.insert(first + guards, guard);
+            }
+        }
+    }
+
+    fn reduction(&mut self, op: Reduction, node: &Node, scope: &[Binder], terms: &[Term]) {
+        let (b, xs, mut gradient) = (self.b, self.value(node.args[0]), self.scalar(scope, terms));
+        if !matches!(self.f[gradient].form, Form::Apply(Op::At | Op::Literal(_))) {
+            gradient = self.f.tabulate(scope, gradient);
+        }
+        let (inside, index) = self.over(scope, xs);
+        let value = match op {
+            Reduction::Sum => gradient,
+            Reduction::Product => {
+                // No division, which a zero would spoil.
+                let others = self.f.compute(scope, &[xs, gradient], |operands| {
+                    let before = |xs| b.scan(xs, b.number_like(operands[1], 1.0), |x, y| b.binary(Mul, x, y));
+                    let after = b.reverse(before(b.reverse(operands[0])));
+                    b.zip_with(before(operands[0]), after, |x, y| b.binary(Mul, x, y))
+                });
+                let others = self.f.at(others, index);
+                self.f.binary(Mul, gradient, others)
+            }
+            _ => {
+                let search = if op == Reduction::Min { Reduction::ArgMin } else { Reduction::ArgMax };
+                let winner = self.f.compute(scope, &[xs], |xs| b.apply(Op::Reduce(search), xs));
+                let wins = self.f.binary(Eq, index, winner);
+                self.f.masked(wins, gradient)
+            }
+        };
+        self.send(node.args[0], Term::new(&inside, value).under(Step::Index(Position { index, covers: true })));
+    }
+
+    /// Each term loops over the rows and their elements, in place of the result.
+    fn concat(&mut self, id: NodeId, node: &Node, scope: &[Binder], terms: Vec<Term>) {
+        let (b, rows, all) = (self.b, self.value(node.args[0]), self.value(id));
+        let starts = self.f.compute(scope, &[rows], |rows| b.prefix_sum(b.map(rows[0], |row| b.len(row))));
+        let ((flat, _), (by_row, row)) = (self.over(scope, all), self.over(scope, rows));
+        let (elements, start) = (self.f.at(rows, row), self.f.at(starts, row));
+        let (nested, column) = self.over(&by_row, elements);
+        let (var, position) = (loops(&flat)[loops(scope).len()], self.f.binary(WrappingAdd, start, column));
+        for term in terms {
+            let mut term = self.transpose(term, &flat);
+            term.binders.splice(..flat.len(), nested.iter().copied());
+            self.f.substitute_in(&mut term, var, position);
+            term.path.extend([column, row].map(|index| Step::Index(Position { index, covers: true })));
+            self.send(node.args[0], term);
+        }
+    }
+
+    /// The operations that need their gradient as one value.
+    fn whole_arrays(&mut self, id: NodeId, node: &Node, scope: &[Binder], gradient: FormulaId) {
+        let (b, first) = (self.b, self.value(node.args[0]));
+        let of_first = match node.op {
+            Op::PrefixSum => self.f.compute(scope, &[gradient], |d| b.reverse(b.prefix_sum(b.reverse(d[0])))),
+            Op::Sort => self.f.compute(scope, &[first, gradient], |operands| {
+                let (order, d) = (b.argsort(operands[0]), operands[1]);
+                let pairs = b.generate(b.len(order), |i| b.tuple(&[b.read(order, i), b.read(d, i)]));
+                b.apply(Op::ScatterAdd, &[pairs, b.len(order)])
+            }),
+            Op::ScatterAdd => self.f.compute(scope, &[first, gradient], |operands| {
+                b.map(operands[0], |pair| b.tuple(&[b.field(pair, 0), b.read(operands[1], b.field(pair, 0))]))
+            }),
+            Op::Scatter => {
+                let both = self.f.compute(scope, &[first, gradient], |operands| b.unscatter(operands[0], operands[1]));
+                let of_base = self.f.field(both, 1);
+                self.send_whole(node.args[1], scope, of_base);
+                self.f.field(both, 0)
+            }
+            _ => {
+                let value = self.value(id);
+                let of_argument =
+                    self.compute_with(scope, node, [value, gradient], |rule, args| rule.call(node.regions[0], &args));
+                self.send_whole(node.args[1], scope, of_argument);
+                // The argument is hidden from the function, so this reaches only what the function captures.
+                gradient
+            }
+        };
+        self.send_whole(node.args[0], scope, of_first);
+    }
+}
+
+impl Builder {
+    /// The gradients of the pairs and of the base of a scatter. Each position gives its own to what it ends up holding.
+    fn unscatter(&self, pairs: NodeId, gradient: NodeId) -> NodeId {
+        let (nobody, position) = (self.literal(u64::MAX), |k| self.field(self.read(pairs, k), 0));
+        let claims = self.generate(self.len(pairs), |k| self.tuple(&[position(k), k]));
+        let winners = self.apply(Op::Scatter, &[claims, self.repeat(nobody, self.len(gradient))]);
+        let share = |at, claimant| {
+            let all = self.read(gradient, at);
+            self.select(self.eq(self.read(winners, at), claimant), all, self.number_like(all, 0.0))
+        };
+        let of_pairs = self.generate(self.len(pairs), |k| self.tuple(&[position(k), share(position(k), k)]));
+        self.tuple(&[of_pairs, self.generate(self.len(gradient), |at| share(at, nobody))])
+    }
+}

@@ -1,0 +1,120 @@
+//! What gradients mean at the edges.
+
+use crate::check::{check, check_error};
+use flatwork::prelude::*;
+use flatwork::{ErrorKind, compile};
+
+const NOTHING: f64 = f64::NEG_INFINITY;
+
+#[test]
+fn repeated_reads_add_up() {
+    let gathered = |(x, indices, weights): (Arr<f32>, Arr<u32>, _)| grad(|x| x.gather(indices).dot(weights), x);
+    check((&[0.5, 0.25], &[1, 1, 0, 1], &[1.0, 2.0, 4.0, 8.0]), gathered, vec![4.0, 11.0]);
+}
+
+#[test]
+fn a_product_with_a_zero_has_a_gradient() {
+    check(&[3.0, 0.0, 5.0], |xs| grad(Arr::product, xs), vec![0.0, 15.0, 0.0]);
+}
+
+#[test]
+fn a_branch_not_taken_gives_no_nan() {
+    let root = |x: Exp<f32>| cond(x.gt(0.0), || x.sqrt(), || 0.0);
+    check(&[0.0, 4.0, -1.0], |xs| grad(|xs| xs.map(root).sum(), xs), vec![0.0, 0.25, 0.0]);
+    check(&[0.0, 4.0], |xs| xs.map(|x| grad(root, x)), vec![0.0, 0.25]);
+}
+
+#[test]
+fn ties_go_to_the_first() {
+    check(&[1.0, 7.0, 7.0], |xs| grad(Arr::max, xs), vec![0.0, 1.0, 0.0]);
+    check(&[1.0, 7.0, 7.0], |xs| grad(|xs| xs.reduce(NOTHING, |a, b| a.max(b)), xs), vec![0.0, 1.0, 0.0]);
+    check((2.0, 2.0), |at| grad(|(a, b)| a.min(b), at), (1.0, 0.0));
+    check(0.0, |x| (grad(Exp::relu, x), grad(Exp::abs, x)), (0.0, 0.0));
+}
+
+#[test]
+fn a_row_of_minus_infinity_has_zero_gradient() {
+    check(&[NOTHING; 2], |xs| grad(|xs| xs.softmax().dot(array([1.0, 2.0])), xs), vec![0.0, 0.0]);
+    check(&[NOTHING; 2], |xs| value_and_grad(Arr::logsumexp, xs), (NOTHING, vec![0.0, 0.0]));
+}
+
+#[test]
+fn powers_of_zero_have_gradients() {
+    check(&[(0.0, 2.0), (0.0, 0.0)], |xs| xs.map(|at| grad(|(a, b)| a.powf(b), at)), vec![(0.0, 0.0); 2]);
+}
+
+#[test]
+fn integers_and_tags_are_copied() {
+    let sum = |m: Arr<Vec<(u32, f32)>>| m.concat().map(|(j, a)| a * j.cast()).sum();
+    check(&[vec![(3, 0.5)], vec![], vec![(7, 1.0)]], |m| grad(sum, m), vec![vec![(3, 3.0)], vec![], vec![(7, 7.0)]]);
+    let squares = |xs: Arr<Option<f64>>| xs.map(|x| x.map_or(0.0, Exp::square)).sum();
+    check(&[Some(3.0), None], |xs| grad(squares, xs), vec![Some(6.0), None]);
+    check((2.0f32, 3.0f64), |at| grad(|(a, b)| a.cast::<f64>() * b, at), (3.0, 2.0));
+}
+
+#[derive(Clone, Debug, Element)]
+struct Line {
+    slopes: Vec<f32>,
+    offset: f32,
+}
+
+#[test]
+fn a_struct_has_a_gradient_of_its_type() {
+    let at =
+        |x: Arr<f32>| grad(|line: LineExp| line.slopes.dot(x) + line.offset, LineExp { slopes: -x, offset: lit(9.0) });
+    check(&[2.0, 3.0], |x| (at(x).slopes, at(x).offset), (vec![2.0, 3.0], 1.0));
+}
+
+#[test]
+fn only_the_argument_is_differentiated() {
+    check(3.0, |x| grad(|y| x * y, x), 3.0);
+    check(&[1.0, 2.0], |xs| grad(|_| xs.sum(), xs), vec![0.0, 0.0]);
+    // The inner gradient is `x`, whichever point it is taken at.
+    check(1.0, |x| grad(|x| x * grad(|y| x * y, x), x), 2.0);
+    check(2.0, |x| grad(|x| grad(|x| x * x * stop_gradient(x), x), x), 4.0);
+}
+
+#[test]
+fn a_hessian_times_a_vector() {
+    let f = |xs: Arr<f64>| xs.product() + xs.at(0).square();
+    check((&[2.0, 3.0, 5.0], &[1.0, 0.0, 10.0]), |(xs, v)| grad(|xs| grad(f, xs).dot(v), xs), vec![32.0, 25.0, 3.0]);
+}
+
+#[test]
+fn a_jacobian_is_a_map_of_one_vjp() {
+    let jacobian = |xs: Arr<f32>| {
+        let (ys, back) = vjp(|xs| xs.prefix_sum() * xs, xs);
+        ys.indices().map(|i| back(ys.indices().map(|j| select(i.eq(j), 1.0, 0.0))))
+    };
+    check(&[2.0, 3.0, 5.0], jacobian, vec![vec![0.0; 3], vec![3.0, 2.0, 0.0], vec![5.0; 3]]);
+}
+
+#[test]
+fn a_gradient_fails_where_its_function_does() {
+    let (short, long) = (&[1.0], &[1.0, 2.0]);
+    let differ = "the lengths differ: 2 and 1";
+    check_error((long, short), |(x, y)| grad(|x| x.dot(y), x), ErrorKind::Shape, differ);
+    check_error(long, |x| grad(|x| x.at(2), x), ErrorKind::OutOfBounds, "index 2 is out of bounds for length 2");
+    check_error((long, short), |(x, dy)| vjp(|x| 2.0 * x, x).1(dy), ErrorKind::Shape, differ);
+    let misshapen = |x: Arr<f64>| custom_gradient(x, Arr::sum, |_, dy| array([dy]));
+    check_error(long, |x| grad(misshapen, x), ErrorKind::Shape, differ);
+}
+
+fn power(x: Exp<f64>, n: Exp<u32>) -> Exp<f64> {
+    fix(n, |power, n| cond(n.eq(0), || 1.0, || x * power(n - 1)))
+}
+
+#[test]
+fn recursion_is_refused_unless_it_has_a_rule_or_is_constant() {
+    let error = compile(|x: Exp<f64>| grad(|x| power(x, lit(3)), x)).unwrap_err();
+    assert!(error.message().starts_with("a gradient cannot pass through `fix`"), "{error}");
+    assert_eq!(error.location().map(|site| site.file()), Some(file!()));
+    check(2.0, |x| grad(|y| y * power(x, lit(3)), x), 8.0);
+    let cube = |x| custom_gradient(x, |x| power(x, lit(3)), |y, dy| 3.0 * y / x * dy);
+    check(2.0, |x| (grad(cube, x), grad(|x| grad(cube, x), x)), (12.0, 12.0));
+}
+
+#[test]
+fn what_a_custom_function_captures_keeps_its_gradient() {
+    check((2.0, 5.0), |at| grad(|(x, k)| custom_gradient(x, |x| k * x, |_, dy| -dy), at), (-1.0, 2.0));
+}
