@@ -5,6 +5,7 @@ mod check;
 mod classics;
 mod control;
 mod edges;
+mod features;
 mod filters;
 mod graphs;
 mod host;

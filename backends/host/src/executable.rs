@@ -71,14 +71,15 @@ impl Executable {
             drop(inputs);
             return host.run();
         }
-        // On merged axes, an error's row has an index too many. The plan without them names it as the user would.
+        // On merged axes, an error's row has an index too many or too few. The plan without them names it as the user would.
         host.run().map_err(|error| {
             let rerun = || {
                 let (script, code, _) = &*self.compiled(backend, &inputs, false).ok()?;
                 Host::new(backend.start(code, spare).ok()?, script, code, &inputs).ok()?.run().err()
             };
-            let renamed = (!error.row().is_empty() && error.kind() != ErrorKind::Limit).then(rerun).flatten();
-            renamed.filter(|renamed| renamed.kind() == error.kind()).unwrap_or(error)
+            let may_differ = !error.row().is_empty() || error.kind() == ErrorKind::OutOfBounds;
+            let renamed = (may_differ && error.kind() != ErrorKind::Limit).then(rerun).flatten();
+            renamed.filter(|renamed| renamed.kind() != ErrorKind::Limit).unwrap_or(error)
         })
     }
 

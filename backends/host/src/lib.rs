@@ -10,9 +10,11 @@ mod cost;
 mod datum;
 mod executable;
 mod machine;
+mod products;
 mod walk;
 
 pub use cost::{Budget, Cost};
 pub use datum::{Data, Datum, Descriptor, Ranks, lengths_differ, offset_type, too_many_elements};
 pub use executable::Executable;
 pub use machine::{Backend, Machine};
+pub use products::{Matrix, Product};

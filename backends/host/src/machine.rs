@@ -1,6 +1,6 @@
 //! What differs between back ends.
 
-use crate::{Cost, Data, Datum, Descriptor, Ranks};
+use crate::{Cost, Data, Datum, Descriptor, Product, Ranks};
 use flatwork_lifting::flat::BlockId;
 use flatwork_lifting::plan::{Kernel, Plan};
 use flatwork_segmented::{Buffer, Result, ScalarType, Segments};
@@ -82,6 +82,9 @@ pub trait Machine {
 
     /// For each of `size` positions, the sum of the numbers that go with it.
     fn scatter_add(&mut self, positions: &Buffer, numbers: &Buffer, size: usize) -> Result<Buffer<'static>>;
+
+    /// The `size` floats of all `products`, whose factors lie in `a` and `b`.
+    fn multiply(&mut self, a: &Buffer, b: &Buffer, products: &[Product], size: usize) -> Result<Buffer<'static>>;
 
     /// Whether it can write to `buffer` in place.
     fn claim(&mut self, buffer: &mut Buffer) -> bool;

@@ -196,6 +196,7 @@ impl<'a, M: Machine> Host<'a, M> {
                 self.cost.elements += (rows.rows() + keys.len()) as u64;
                 Datum::Buffer(self.machine.sort(&keys, &rows, op == Op::Argsort)?)
             }
+            Op::MatMul => Datum::Buffer(self.multiply(args)?),
             Op::ScatterAdd => {
                 let (positions, numbers, size) = (first(0, 2)?, first(1, 2)?, arg(3).size());
                 self.cost.elements += (positions.len() + size) as u64;

@@ -8,7 +8,7 @@ impl Graph {
     /// The axis with `extent` elements for each element of `parent`.
     pub fn axis(&mut self, parent: AxisId, extent: ValueId) -> AxisId {
         let length = self.unchecked(extent);
-        match self[length].args[..] {
+        match self[length].args.clone()[..] {
             [descriptor, row] if self[length].op == Op::Length && self.positioned(row) == Some(parent) => {
                 let args = [descriptor, row, extent];
                 self.add_on(parent, Op::Rows, &args[..if length == extent { 2 } else { 3 }], Kind::Axis)
@@ -16,11 +16,47 @@ impl Graph {
             [keep] if self.is_count(extent) && self[keep].axis != ROOT => {
                 self.add_on(parent, Op::Subset, &[keep], Kind::Axis)
             }
-            _ if self[length].op == Op::Given && self[extent].axis != ROOT => {
-                self.add_on(parent, Op::Axis, &[length, extent], Kind::Axis)
+            _ if self[extent].axis != ROOT
+                && let Some(width) = self.common_width(parent, extent) =>
+            {
+                self.add_on(parent, Op::Axis, &[width, extent], Kind::Axis)
             }
             _ => self.add_on(parent, Op::Axis, &[extent], Kind::Axis),
         }
+    }
+
+    /// The root value that `extent` is for each element of `parent`, once its checks have passed.
+    fn common_width(&mut self, parent: AxisId, extent: ValueId) -> Option<ValueId> {
+        match (self[extent].op, &self[extent].args[..]) {
+            _ if self[extent].axis == ROOT => Some(extent),
+            (Op::After, &[extent, _]) => self.common_width(parent, extent),
+            // The width of some rows is zero if there are none, but then there is no element below them either.
+            (Op::Select, &[has_rows, width, _]) => {
+                let above: Vec<_> = self.path(parent).collect();
+                let holds = above.into_iter().any(|axis| {
+                    let rows = self.extent(axis);
+                    let rows = self.unchecked(rows);
+                    self.is_positive(rows) == has_rows
+                });
+                self.common_width(parent, width).filter(|_| holds)
+            }
+            _ => None,
+        }
+    }
+
+    /// If `position` runs again along the row of `axis` that it lies below: the index in that row.
+    pub fn rereads(&mut self, axis: AxisId, position: ValueId) -> Option<ValueId> {
+        let parent = self[axis].axis;
+        let index = match self[position].args[..] {
+            _ if parent == ROOT => position,
+            [start, index] if self[position].op == Op::Binary(BinaryOp::WrappingAdd) && self[start].axis == parent => {
+                Some(index).filter(|_| start == self.first_position(parent, axis))?
+            }
+            _ => return None,
+        };
+        let other = Some(self[index].axis).filter(|&other| self[index].op == Op::Index && other != axis)?;
+        let (ours, theirs) = (self.extent(axis), self.extent(other));
+        (self.unchecked(ours) == self.unchecked(theirs)).then_some(index)
     }
 
     pub fn extent(&mut self, axis: AxisId) -> ValueId {
@@ -205,8 +241,36 @@ impl Graph {
             let identity = self.literal(op.identity(self[x].ty()));
             return self.keeping(self[axis].args[0], x, identity);
         }
+        if fold == Fold::Reduce
+            && matches!(op, Reduction::Min | Reduction::Max)
+            && let Some(extreme) = self.extreme_of_equals(op, axis, x)
+        {
+            return extreme;
+        }
         let on = if fold == Fold::Reduce { self[axis].axis } else { axis };
         self.add_on(on, Op::Fold(fold, op), &[axis, x], Kind::Scalar(op.result(self[x].ty())))
+    }
+
+    /// The least or the greatest `x` of a row, if all are one value that at most waits for checks, as widths do.
+    fn extreme_of_equals(&mut self, op: Reduction, axis: AxisId, mut x: ValueId) -> Option<ValueId> {
+        let mut causes = Vec::new();
+        while self[x].axis == axis && self[x].op == Op::After {
+            causes.push(self[x].args[1]);
+            x = self[x].args[0];
+        }
+        if self[x].axis == axis || self[x].ty() == ScalarType::Bool {
+            return None;
+        }
+        let has_elements = if causes.is_empty() {
+            let extent = self.extent(axis);
+            self.is_positive(extent)
+        } else {
+            let always = self.literal(true);
+            let passed = causes.into_iter().fold(always, |passed, cause| self.after(passed, cause));
+            self.fold(Fold::Reduce, Reduction::Max, axis, passed)
+        };
+        let identity = self.literal(op.identity(self[x].ty()));
+        Some(self.select(has_elements, x, identity))
     }
 
     /// Reduces `x` over `axis`, and on over each axis between that and `ancestor`.

@@ -161,6 +161,8 @@ impl Graph {
         match op {
             BinaryOp::WrappingAdd if self.is_literal(a, 0u64) => b,
             BinaryOp::WrappingAdd | BinaryOp::WrappingSub if self.is_literal(b, 0u64) => a,
+            BinaryOp::WrappingMul if self.is_literal(a, 0u64) => a,
+            BinaryOp::WrappingMul if self.is_literal(a, 1u64) => b,
             // No vector unit divides integers.
             BinaryOp::Div | BinaryOp::Rem
                 if let Op::Literal(divisor) = self[b].op

@@ -21,6 +21,7 @@
 
 mod axes;
 mod graph;
+mod moving;
 mod print;
 mod verify;
 
@@ -65,7 +66,8 @@ pub struct Program {
     pub inputs: Vec<Packed>,
     /// Where the result is found.
     pub result: Packed,
-    /// Whether some map runs on the two axes of a `concat` as if they were one, which an error's row would show.
+    /// Whether some map runs on the two axes of a `concat` as if they were one, or one check stands for a row of
+    /// indices. An error's row would show either.
     pub merges_axes: bool,
     /// Where the elements of each list, in a loop or a function, came from.
     pub origins: BTreeMap<AxisId, Origin>,
@@ -204,6 +206,11 @@ pub enum Op {
     Sort,
     /// `(buffer, descriptor, rows)`: a buffer with the indices that sort each row.
     Argsort,
+    /// `(a, b, batches, m, n, k, a's start, row stride, column stride, b's start, row stride, column stride)`: a buffer
+    /// of floats with, for each batch in turn and row by row, the product of an `m` by `k` matrix in the buffer `a` and
+    /// a `k` by `n` one in `b`. Each of the last nine is a scalar, or a buffer with one for each batch. A batch whose
+    /// matrices do not lie within their buffers gives zeros.
+    MatMul,
 
     /// `(axis, x)`. Integers wrap.
     Fold(Fold, Reduction),
@@ -339,7 +346,14 @@ impl Op {
     pub fn traverses(self) -> bool {
         matches!(
             self,
-            Self::Describe | Self::Rank | Self::Compose | Self::ScatterAdd | Self::Scatter | Self::Sort | Self::Argsort
+            Self::Describe
+                | Self::Rank
+                | Self::Compose
+                | Self::ScatterAdd
+                | Self::Scatter
+                | Self::Sort
+                | Self::Argsort
+                | Self::MatMul
         )
     }
 

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
 /// A view of views whose element would take more reads than this is stored instead.
-const MAX_READS: usize = 64;
+pub(super) const MAX_READS: usize = 64;
 
 ids! {
     ArrayId "array",
@@ -23,25 +23,26 @@ ids! {
 
 #[derive(Default)]
 pub(super) struct Arrays {
-    arrays: Table<ArrayId, Array>,
-    maps: Table<MapId, Map>,
+    pub arrays: Table<ArrayId, Array>,
+    pub maps: Table<MapId, Map>,
     elements: FxHashMap<(ArrayId, ValueId, BlockId), Lifted>,
-    moved: FxHashMap<(ArrayId, AxisId, ValueId, BlockId), ArrayId>,
+    pub moved: FxHashMap<(ArrayId, AxisId, ValueId, BlockId), ArrayId>,
 }
 
 #[derive(Clone)]
-struct Array {
-    len: ValueId,
-    elements: Elements,
+pub(super) struct Array {
+    pub len: ValueId,
+    pub elements: Elements,
     /// A bound on the reads that one element takes.
-    reads: usize,
+    pub reads: usize,
 }
 
 #[derive(Clone)]
-enum Elements {
+pub(super) enum Elements {
     /// Consecutive elements of a source, from a position.
     Window(Source, ValueId),
-    /// A map that only arranges what it captures (`zip`, `slice`, `range`), and so can run at any index, anywhere.
+    /// A map that only arranges what it captures (`zip`, `slice`, `range`), or is a formula, and so can run at any
+    /// index, anywhere.
     View(RegionId, Rc<[(NodeId, Lifted)]>),
     /// A map that computes.
     Map(MapId),
@@ -57,18 +58,20 @@ pub(super) enum Source {
     Computed(AxisId, Lifted),
 }
 
-#[derive(Clone)]
-struct Map {
-    body: RegionId,
-    frame: FrameId,
-    context: Context,
+#[derive(Clone, Copy)]
+pub(super) struct Map {
+    pub body: RegionId,
+    pub frame: FrameId,
+    pub context: Context,
     len: ValueId,
     /// Its elements, once it has run for all of them.
     window: Option<ArrayId>,
+    /// Known once it has been read from another axis.
+    pub is_worth_storing: Option<bool>,
 }
 
 impl Flattener<'_> {
-    fn add_array(&mut self, len: ValueId, elements: Elements, reads: usize) -> ArrayId {
+    pub(super) fn add_array(&mut self, len: ValueId, elements: Elements, reads: usize) -> ArrayId {
         self.arrays.arrays.push(Array { len, elements, reads })
     }
 
@@ -88,21 +91,25 @@ impl Flattener<'_> {
 
     pub(super) fn map(&mut self, node: NodeId, frame: FrameId, len: ValueId) -> ArrayId {
         let body = self.nested.nodes[node].regions[0];
-        if !self.scopes.bodies[body].computes {
+        let Frame { in_view, context, .. } = self.frames[frame];
+        if !self.scopes.bodies[body].computes || in_view {
             let captured = captures(self.nested, body).into_iter().map(|node| (node, self.value(node, frame)));
             let captured = captured.collect::<Rc<[_]>>();
-            let arrays =
-                captured.iter().flat_map(|(_, value)| value.leaves()).filter(|leaf| matches!(leaf, Lifted::Array(_)));
-            let heaviest = arrays.map(|leaf| self.arrays.arrays[leaf.array()].reads).max().unwrap_or(1);
-            let reads = heaviest * self.scopes.bodies[body].reads.max(1);
-            let Frame { in_view, context, .. } = self.frames[frame];
+            let reads = self.reads_of_view(body, &captured);
             if reads <= MAX_READS || in_view || self.graph[context.axis].op.is_inline_axis() {
                 return self.add_array(len, Elements::View(body, captured), reads.min(MAX_READS));
             }
         }
         let context = self.hoist(node, frame);
-        let map = self.arrays.maps.push(Map { body, frame, context, len, window: None });
+        let map = self.arrays.maps.push(Map { body, frame, context, len, window: None, is_worth_storing: None });
         self.add_array(len, Elements::Map(map), 1)
+    }
+
+    pub(super) fn reads_of_view(&self, body: RegionId, captured: &[(NodeId, Lifted)]) -> usize {
+        let arrays =
+            captured.iter().flat_map(|(_, value)| value.leaves()).filter(|leaf| matches!(leaf, Lifted::Array(_)));
+        let heaviest = arrays.map(|leaf| self.arrays.arrays[leaf.array()].reads).max().unwrap_or(1);
+        heaviest * self.scopes.bodies[body].reads.max(1)
     }
 
     /// Opens an axis for the elements of `array`, and gives the element on it.
@@ -150,6 +157,14 @@ impl Flattener<'_> {
 
     /// The element at `index`, all of which fails if the index does, even a part that every element shares.
     pub(super) fn checked_at(&mut self, array: ArrayId, index: ValueId) -> Lifted {
+        // Behind its check, an index would no longer show that the read runs along a row.
+        if let [plain, check] = self.graph[index].args[..]
+            && (self.graph[index].op, self.graph[plain].op) == (flat::Op::After, flat::Op::Index)
+            && self.graph[plain].depth > 1
+        {
+            let element = self.at(array, plain);
+            return self.after(&element, check);
+        }
         let (element, index) = (self.at(array, index), self.graph.unnarrowed(index));
         if !self.graph.may_fail[index] || self.lengths.opening(index).is_some() {
             return element;
@@ -163,7 +178,7 @@ impl Flattener<'_> {
 
     /// Runs the body in the reader's loop if that visits each element once; otherwise on an axis of the map's own.
     fn map_at(&mut self, id: MapId, index: ValueId) -> Lifted {
-        let Map { body, frame, context, len, window } = self.arrays.maps[id].clone();
+        let Map { body, frame, context, len, window, .. } = self.arrays.maps[id];
         if let Some(opening) = self.lengths.opening(index).filter(|opening| opening.parent == context.axis) {
             let extent = self.in_block(context.block, |this| this.extent(context, len));
             let (cheap, can_fail) = (self.scopes.bodies[body].is_cheap(), self.scopes.bodies[body].can_fail);
@@ -182,8 +197,8 @@ impl Flattener<'_> {
         self.at(window, index)
     }
 
-    fn force(&mut self, id: MapId) -> ArrayId {
-        let Map { body, frame, context, len, window } = self.arrays.maps[id].clone();
+    pub(super) fn force(&mut self, id: MapId) -> ArrayId {
+        let Map { body, frame, context, len, window, .. } = self.arrays.maps[id];
         if let Some(window) = window {
             return window;
         }
@@ -243,7 +258,7 @@ impl Flattener<'_> {
     }
 
     /// Whether `x` was written before a loop that is now being flattened. It is then stored, not computed in each round.
-    fn is_from_before_loop(&self, x: ValueId) -> bool {
+    pub(super) fn is_from_before_loop(&self, x: ValueId) -> bool {
         let blocks = &self.graph.blocks;
         let around = std::iter::successors(Some(self.graph.block), |&block| {
             (block != BlockId::MAIN).then(|| blocks[block].parent)
@@ -263,59 +278,6 @@ impl Flattener<'_> {
                 Lifted::Array(self.window(Source::Stored((**elements).clone()), start, len))
             }
         }
-    }
-
-    /// What `value` is for the element of `axis` at `position`. Of an array, only the start and the length move.
-    pub(super) fn fetch(&mut self, value: &Lifted, axis: AxisId, position: ValueId) -> Lifted {
-        value.map_leaves(&mut |leaf| match *leaf {
-            Lifted::Array(array) => Lifted::Array(self.fetch_array(array, axis, position)),
-            _ => Lifted::Scalar(self.fetch_scalar(leaf.scalar(), axis, position)),
-        })
-    }
-
-    fn fetch_scalar(&mut self, x: ValueId, axis: AxisId, position: ValueId) -> ValueId {
-        use flat::Op::{Length, Start};
-        let is_own = |row: ValueId| self.graph.positioned(row) == Some(axis);
-        match (self.graph[x].op, &self.graph[x].args[..]) {
-            _ if self.graph[x].axis == ROOT => x,
-            _ if is_own(x) => position,
-            (Start, &[descriptor, row]) if is_own(row) => self.graph.start(descriptor, position),
-            (Length, &[descriptor, row]) if is_own(row) => self.graph.length(descriptor, position),
-            _ => {
-                let buffer = self.graph.store(x, axis);
-                self.graph.read(buffer, position)
-            }
-        }
-    }
-
-    fn fetch_array(&mut self, array: ArrayId, axis: AxisId, position: ValueId) -> ArrayId {
-        let key = (array, axis, position, self.graph.block);
-        if let Some(&moved) = self.arrays.moved.get(&key) {
-            return moved;
-        }
-        let Array { len, elements, reads } = self.arrays.arrays[array].clone();
-        let elements = with_stack(|| match elements {
-            Elements::Window(source, start) => Elements::Window(source, self.fetch_scalar(start, axis, position)),
-            Elements::View(body, captured) => {
-                let moved = captured.iter().map(|(node, value)| (*node, self.fetch(value, axis, position)));
-                Elements::View(body, moved.collect())
-            }
-            Elements::Map(map) if self.arrays.maps[map].context.axis == ROOT => elements,
-            Elements::Map(map) => {
-                let window = self.force(map);
-                let moved = self.fetch_array(window, axis, position);
-                self.arrays.arrays[moved].elements.clone()
-            }
-            Elements::Choice(condition, yes, no) => Elements::Choice(
-                self.fetch_scalar(condition, axis, position),
-                self.fetch_array(yes, axis, position),
-                self.fetch_array(no, axis, position),
-            ),
-        });
-        let len = self.fetch_scalar(len, axis, position);
-        let moved = self.add_array(len, elements, reads);
-        self.arrays.moved.insert(key, moved);
-        moved
     }
 
     pub(super) fn select(&mut self, condition: ValueId, yes: &Lifted, no: &Lifted) -> Lifted {

@@ -5,15 +5,21 @@ use super::lengths::Opening;
 use super::{Context, Flattener, FrameId, Lifted};
 use crate::Fault;
 use crate::flat::{AxisId, Fold, Graph, Kind, Op, ValueId};
-use crate::nested::RegionId;
+use crate::nested::{NodeId, RegionId};
 use flatwork_segmented::{BinaryOp, Reduction, ScalarType, UnaryOp};
 
 impl Flattener<'_> {
-    pub(super) fn reduce(&mut self, context: Context, op: Reduction, array: ArrayId) -> ValueId {
+    pub(super) fn reduce(&mut self, context: Context, node: NodeId, op: Reduction, array: ArrayId) -> ValueId {
         if op.finds_position() {
             return self.position_of(context, op, array);
         }
         let (opening, x) = self.elements(context, array);
+        if op == Reduction::Sum
+            && self.graph[opening.axis].axis == context.axis
+            && let Some(element) = self.product(node, opening.axis, x.scalar())
+        {
+            return element;
+        }
         let reduce = |graph: &mut Graph, x| graph.reduce_to(context.axis, op, opening.axis, x);
         match op {
             Reduction::Sum if self.graph.is_tally(opening.axis, x.scalar()) => reduce(&mut self.graph, x.scalar()),

@@ -128,8 +128,34 @@ impl Flattener<'_> {
     /// `index`, once it is known to be below `len`.
     pub(super) fn bounds(&mut self, context: Context, index: ValueId, len: ValueId) -> ValueId {
         let guard = self.guard_of(context, &[index, len]);
+        if let Some(index) = self.bounds_of_row(context, guard, index, len) {
+            return index;
+        }
         let args = [self.mask(guard, index, 0), self.mask(guard, len, 1)];
         let check = self.graph.add(flat::Op::Bounds, &args, Kind::Checked);
         self.graph.after(args[0], check)
+    }
+
+    /// Three maps deep, as the terms of a product are, checks all the indices of a row at once.
+    fn bounds_of_row(
+        &mut self,
+        context: Context,
+        guard: Option<ValueId>,
+        index: ValueId,
+        len: ValueId,
+    ) -> Option<ValueId> {
+        let index = self.graph.unnarrowed(index);
+        let axis = self.graph[index].axis;
+        let is_shared = |x: ValueId| self.graph[x].depth < self.graph[index].depth;
+        let is_deep = self.graph[context.axis].depth >= 2 && self.lengths.may_merge();
+        if !is_deep || self.graph[index].op != flat::Op::Index || !is_shared(len) || !guard.is_none_or(is_shared) {
+            return None;
+        }
+        let extent = self.graph.extent(axis);
+        let fits = self.graph.binary(BinaryOp::Le, extent, len);
+        let check =
+            self.check(Context { axis: self.graph[axis].axis, guard, ..context }, Fault::Index, fits, &[len, len]);
+        self.graph.program.merges_axes = true;
+        Some(self.graph.after(index, check))
     }
 }

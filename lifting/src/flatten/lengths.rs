@@ -42,6 +42,11 @@ impl Lengths {
         self.openings.get(&index).copied()
     }
 
+    /// Whether an error need not name its row exactly.
+    pub fn may_merge(&self) -> bool {
+        self.merged.is_some()
+    }
+
     pub fn merge(&mut self, context: Context, len: ValueId, axis: AxisId) {
         self.merged.iter_mut().for_each(|merged| _ = merged.insert((context, len), axis));
     }

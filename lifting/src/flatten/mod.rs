@@ -11,12 +11,14 @@
 
 mod arrays;
 mod control;
+mod fetching;
 mod folds;
 mod guards;
 mod lengths;
 mod loops;
 mod packing;
 mod placing;
+mod products;
 mod recursion;
 mod scopes;
 
@@ -28,6 +30,7 @@ use crate::{Table, ids::ids, with_stack};
 use arrays::{ArrayId, Arrays};
 use flatwork_segmented::ScalarType;
 use lengths::Lengths;
+use products::Products;
 use rustc_hash::FxHashMap;
 use scopes::Scopes;
 use smallvec::SmallVec;
@@ -74,12 +77,24 @@ struct Flattener<'a> {
     values: FxHashMap<(FrameId, NodeId), Lifted>,
     arrays: Arrays,
     lengths: Lengths,
+    products: Products,
     /// The block of each recursive function that is being flattened.
     functions: FxHashMap<RegionId, BlockId>,
 }
 
-/// Flattens a program for inputs of one layout. Without `merge_axes`, a map over a `concat` gets an axis of its own.
+/// Flattens a program for inputs of one layout. Without `merge_axes`, a map over a `concat` gets an axis of its own,
+/// and each index has a check of its own.
 pub(crate) fn flatten(nested: &nested::Program, layout: &Layout, merge_axes: bool) -> Graph {
+    let (graph, mut products) = attempt(nested, layout, merge_axes, Products::default());
+    let unwanted = products.unwanted(&graph);
+    if unwanted.is_empty() {
+        return graph;
+    }
+    products.declined.extend(unwanted);
+    attempt(nested, layout, merge_axes, products).0
+}
+
+fn attempt(nested: &nested::Program, layout: &Layout, merge_axes: bool, products: Products) -> (Graph, Products) {
     let mut flattener = Flattener {
         nested,
         scopes: Scopes::of(nested),
@@ -89,6 +104,7 @@ pub(crate) fn flatten(nested: &nested::Program, layout: &Layout, merge_axes: boo
         values: FxHashMap::default(),
         arrays: Arrays::default(),
         lengths: Lengths::new(merge_axes),
+        products,
         functions: FxHashMap::default(),
     };
     flattener.bind_inputs(layout);
@@ -98,7 +114,7 @@ pub(crate) fn flatten(nested: &nested::Program, layout: &Layout, merge_axes: boo
     let mut graph = flattener.graph;
     graph.program.blocks[BlockId::MAIN].results = result.parts();
     graph.program.result = result;
-    graph
+    (graph, flattener.products)
 }
 
 impl Context {
@@ -256,7 +272,7 @@ impl Flattener<'_> {
             }
             Op::SameLength => Lifted::Scalar(self.same_length(context, scalar(0), scalar(1))),
             Op::Concat => Lifted::Array(self.concat(context, args[0].array())),
-            Op::Reduce(op) => Lifted::Scalar(self.reduce(context, op, args[0].array())),
+            Op::Reduce(op) => Lifted::Scalar(self.reduce(context, id, op, args[0].array())),
             Op::PrefixSum => Lifted::Array(self.prefix_sum(context, args[0].array())),
             Op::ReduceWith | Op::ScanWith => {
                 let fold = match (node.op, args.len()) {

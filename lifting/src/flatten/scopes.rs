@@ -19,13 +19,24 @@ pub(super) struct Body {
     pub computes: bool,
     pub can_fail: bool,
     pub has_loops: bool,
+    /// It has loops that are not maps.
+    combines: bool,
     operations: usize,
     pub reads: usize,
 }
 
 impl Body {
     pub fn is_cheap(&self) -> bool {
-        !self.has_loops && self.operations <= CHEAP_OPERATIONS
+        !self.has_loops && self.is_short()
+    }
+
+    pub fn is_short(&self) -> bool {
+        self.operations <= CHEAP_OPERATIONS
+    }
+
+    /// Whether any one scalar of its result can be computed alone, anywhere.
+    pub fn is_formula(&self) -> bool {
+        !self.can_fail && !self.combines
     }
 }
 
@@ -83,13 +94,15 @@ impl Body {
                 | Op::SameLength
         );
         let has_loops = !(arranges || is_scalar);
-        Self { computes: !arranges, can_fail, has_loops, operations: is_scalar.into(), reads: (op == Op::At).into() }
+        let (operations, reads) = (is_scalar.into(), (op == Op::At).into());
+        Self { computes: !arranges, can_fail, has_loops, combines: has_loops, operations, reads }
     }
 
     fn include(&mut self, other: &Self) {
         self.computes |= other.computes;
         self.can_fail |= other.can_fail;
         self.has_loops |= other.has_loops;
+        self.combines |= other.combines;
         self.operations += other.operations;
         self.reads += other.reads;
     }

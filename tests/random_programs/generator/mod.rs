@@ -11,6 +11,7 @@
 
 mod arrays;
 mod control;
+mod features;
 mod inexact;
 mod loops;
 mod operands;
@@ -58,6 +59,7 @@ pub fn productions() -> impl Iterator<Item = &'static Production> + Clone {
         scalars::PRODUCTIONS,
         arrays::PRODUCTIONS,
         reductions::PRODUCTIONS,
+        features::PRODUCTIONS,
         ordering::PRODUCTIONS,
         control::PRODUCTIONS,
         loops::PRODUCTIONS,

@@ -2,6 +2,7 @@
 
 mod descriptors;
 mod memory;
+mod products;
 mod scatter;
 mod sort;
 
@@ -11,7 +12,7 @@ pub(crate) use memory::machine_memory;
 
 use crate::Cpu;
 use crate::kernel::{Kernel, Launch, Target};
-use flatwork_host::{Backend, Cost, Data, Machine, Ranks};
+use flatwork_host::{Backend, Cost, Data, Machine, Product, Ranks};
 use flatwork_lifting::Table;
 use flatwork_lifting::flat::{BlockId, Op};
 use flatwork_lifting::plan::{self, Plan, Statement};
@@ -146,6 +147,10 @@ impl Machine for Run<'_> {
 
     fn scatter_add(&mut self, positions: &Buffer, numbers: &Buffer, size: usize) -> Result<Buffer<'static>> {
         scatter::add(self.cpu, &mut self.memory, positions, numbers, size)
+    }
+
+    fn multiply(&mut self, a: &Buffer, b: &Buffer, products: &[Product], size: usize) -> Result<Buffer<'static>> {
+        products::multiply(self.cpu, &mut self.memory, [a, b], products, size)
     }
 
     fn claim(&mut self, buffer: &mut Buffer) -> bool {

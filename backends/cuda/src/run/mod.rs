@@ -5,7 +5,7 @@ mod residency;
 use crate::device::{Device, Mapped, Memory};
 use crate::kernel::{self, Code, Status};
 use crate::{Cuda, scatter, sort};
-use flatwork_host::{Backend, Budget, Cost, Data, Datum, Descriptor, Machine, Ranks};
+use flatwork_host::{Backend, Budget, Cost, Data, Datum, Descriptor, Machine, Product, Ranks};
 use flatwork_lifting::flat::BlockId;
 use flatwork_lifting::plan::{Kernel, Plan};
 use flatwork_segmented::{Buffer, Error, ErrorKind, Result, ScalarType, Segments};
@@ -156,6 +156,10 @@ impl Machine for Run<'_> {
 
     fn scatter_add(&mut self, positions: &Buffer, numbers: &Buffer, size: usize) -> Result<Buffer<'static>> {
         scatter::add(self, positions, numbers, size)
+    }
+
+    fn multiply(&mut self, _: &Buffer, _: &Buffer, _: &[Product], _: usize) -> Result<Buffer<'static>> {
+        Err(Error::new(ErrorKind::Limit, "the CUDA back end has no matrix product"))
     }
 
     fn claim(&mut self, buffer: &mut Buffer) -> bool {
