@@ -53,7 +53,7 @@ fn accumulate<S: Simd, V: Vector<S>, const WINDOW: usize>(
 
 /// Combines neighbouring lanes: those of `a` into the low half, and those of `b` into the high half.
 #[inline(always)]
-fn halve<S: Simd, V: Vector<S>>(monoid: impl Monoid<S, V>, a: V, b: V) -> V {
+pub(super) fn halve<S: Simd, V: Vector<S>>(monoid: impl Monoid<S, V>, a: V, b: V) -> V {
     let (even, odd) = a.deinterleave(b);
     monoid.combine(even, odd)
 }

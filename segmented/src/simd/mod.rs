@@ -43,6 +43,7 @@ mod monoid;
 mod prefetch;
 mod row_ends;
 mod rows;
+mod runs;
 mod tile;
 pub(crate) mod vector;
 #[cfg(target_arch = "x86_64")]
@@ -52,6 +53,7 @@ pub use isa::Isa;
 pub use mask::Mask;
 pub use prefetch::{prefetch, prefetch_during_exp};
 pub(crate) use row_ends::RowEnds;
+pub use runs::{CombineFn, CopyFn, DotFn, Runs, copy_run};
 pub use tile::RowTile;
 
 /// The most lanes in a tile, and the most rows.

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-const CACHE_LINE: usize = 64;
+pub(super) const CACHE_LINE: usize = 64;
 
 thread_local! {
     static DEFERRED: Cell<Option<[*const u8; 2]>> = const { Cell::new(None) };
@@ -45,13 +45,18 @@ pub(super) fn prefetch_ahead<T>(lanes: &[T]) {
 #[inline(always)]
 pub(super) fn prefetch_past<T>(lanes: &[T], distance: usize) {
     for line in 0..size_of_val(lanes).div_ceil(CACHE_LINE) {
-        let address = lanes.as_ptr().cast::<i8>().wrapping_add(distance.wrapping_add(line * CACHE_LINE));
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch reads nothing that the program can see, and faults on no address.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address);
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = address;
+        prefetch_at(lanes.as_ptr().cast::<u8>().wrapping_add(distance.wrapping_add(line * CACHE_LINE)));
     }
+}
+
+/// Asks for the cache line that has `address`, which need not be valid.
+#[inline(always)]
+pub(super) fn prefetch_at(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing that the program can see, and faults on no address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }
