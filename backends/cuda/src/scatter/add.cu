@@ -136,8 +136,8 @@ template <class Float> INLINE void round_sums(const Add& p) {
         f64 infinity = __longlong_as_double((i64)NOT_FINITE << 52);
         // Carrying first leaves a lower limb that an `f64` holds exactly.
         f64 scaled = (f64)(upper + (lower >> p.limb_bits)) + ldexp((f64)(lower & (one - 1)), -(i32)p.limb_bits);
-        f64 sum = exponent == NOT_FINITE ? (upper ? infinity : 0) - (lower ? infinity : 0) : ldexp(scaled, unit(p, exponent));
-        ((Float*)p.rounded)[position] = sum;
+        f64 not_finite = (upper ? infinity : 0) - (lower ? infinity : 0);
+        ((Float*)p.rounded)[position] = exponent == NOT_FINITE ? not_finite : ldexp(scaled, unit(p, exponent));
     });
 }
 
@@ -152,5 +152,5 @@ KERNEL(round_f32, THREADS, Add) { round_sums<f32>(p); }
 KERNEL(round_f64, THREADS, Add) { round_sums<f64>(p); }
 
 KERNEL(round_u8, THREADS, Add) {
-    share_among_grid(p.positions.size, [&](u64 position) { ((u8*)p.rounded)[position] = ((const u32*)p.sums)[position]; });
+    share_among_grid(p.positions.size, [&](u64 at) { ((u8*)p.rounded)[at] = ((const u32*)p.sums)[at]; });
 }

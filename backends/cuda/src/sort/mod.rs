@@ -23,7 +23,8 @@ const STRESSED_SHORT_LENGTH: usize = 16;
 /// The `'static` source of `files` for a key's type, for whether positions are wanted, and with more definitions.
 macro_rules! source {
     ($ty:expr, $positions:expr, $definitions:literal, $files:tt) => {
-        source!(@ $ty, $positions, $definitions, $files, Bool: u8, U8: u8, I32: i32, U32: u32, I64: i64, U64: u64, F32: f32, F64: f64)
+        source!(@ $ty, $positions, $definitions, $files,
+            Bool: u8, U8: u8, I32: i32, U32: u32, I64: i64, U64: u64, F32: f32, F64: f64)
     };
     (@ $ty:expr, $positions:expr, $definitions:literal, $files:tt, $($Type:ident: $key:ident),*) => {
         match ($ty, $positions) {$(

@@ -186,7 +186,9 @@ KERNEL(move_by_digit, THREADS, Pass) {
         if (has_items) {
             const Key* from = keys + done + own;
 #pragma unroll
-            for (u32 k = 0; k < ITEMS; k++) held[k] = own + k * WARP < count ? __ldg(from + k * WARP) : key_of(LAST_RANK);
+            for (u32 k = 0; k < ITEMS; k++) {
+                held[k] = own + k * WARP < count ? __ldg(from + k * WARP) : key_of(LAST_RANK);
+            }
 #pragma unroll
             for (u32 k = 0; k < ITEMS; k++) {
                 u32 digit = p.digit(held[k]), peers = lanes_with(digit);
@@ -224,7 +226,9 @@ KERNEL(move_by_digit, THREADS, Pass) {
                 const Index* from = p.index_side(piece, side + 1) + first;
                 u32 moved = p.is_first(needed) ? 0 : count;
 #pragma unroll
-                for (u32 k = 0; k < ITEMS; k++) indices[k] = own + k * WARP < moved ? __ldg(from + k * WARP) : first + k * WARP;
+                for (u32 k = 0; k < ITEMS; k++) {
+                    indices[k] = own + k * WARP < moved ? __ldg(from + k * WARP) : first + k * WARP;
+                }
 #pragma unroll
                 for (u32 k = 0; k < ITEMS; k++) staged_indices[tickets[k]] = indices[k];
             }

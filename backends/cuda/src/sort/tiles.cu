@@ -149,7 +149,9 @@ INLINE bool load(Tile& tile, const Key* keys, u32 length) {
     for (u32 first = threadIdx.x; first < length; first += ITEMS * THREADS) {
         Key loaded[ITEMS];
 #pragma unroll
-        for (u32 k = 0; k < ITEMS; k++) loaded[k] = first + k * THREADS < length ? __ldg(keys + first + k * THREADS) : 0;
+        for (u32 k = 0; k < ITEMS; k++) {
+            loaded[k] = first + k * THREADS < length ? __ldg(keys + first + k * THREADS) : 0;
+        }
 #pragma unroll
         for (u32 k = 0; k < ITEMS; k++) {
             u32 position = first + k * THREADS;
@@ -222,7 +224,8 @@ KERNEL(sort_tiles, THREADS, Tiles) {
     if (POSITIONS) {
         sort_tile<Numbered>(tile);
     } else if (IS_FLOAT && is_lossy) {
-        for (u32 position = threadIdx.x; position < length; position += THREADS) tile.numbers[cell(position)] = position;
+        // A row of one element is never listed, and so never numbered.
+        for (u32 at = threadIdx.x; at < length; at += THREADS) tile.numbers[cell(at)] = at;
         __syncthreads();
         sort_tile<Numbered>(tile);
     } else {
