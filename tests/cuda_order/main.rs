@@ -1,7 +1,8 @@
-//! Sorts and scatters on the CUDA back end, against plain Rust. They run if `FLATWORK_CUDA` is set.
+//! Sorts, scatters and matrix products on the CUDA back end. They run if `FLATWORK_CUDA` is set.
 
 #![cfg(feature = "cuda")]
 
+mod products;
 mod scatter;
 mod sort;
 

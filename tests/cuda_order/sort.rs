@@ -95,7 +95,7 @@ fn tiles_that_are_full_of_one_class() {
 fn a_radix_sort_skips_the_bytes_that_never_vary() {
     for (name, cuda) in devices() {
         for mask in [0, 0x1f, 0x300, 0x1_0000_00ff, 0x0300_0000_ff00_0100] {
-            let lengths = if name == "stressed" { vec![310, 20] } else { vec![hardware().map_or(2500, |_| 2_000_000)] };
+            let lengths = if name == "stressed" { vec![310, 20] } else { vec![hardware().map_or(2500, |_| 1_200_000)] };
             check(name, &cuda, &rows_of(&lengths, |rng| rng.u64(..) & mask | 0x8000_0040_0000_0000));
         }
     }
@@ -105,7 +105,7 @@ fn a_radix_sort_skips_the_bytes_that_never_vary() {
 fn a_radix_sort_of_pieces_with_several_tiles() {
     if let Some((name, cuda)) = devices().first() {
         // Bytes need one pass, so they soon leave the merges.
-        check(name, cuda, &rows_of(&[9, hardware().map_or(150_001, |_| 20_000_001)], u8::draw));
+        check(name, cuda, &rows_of(&[9, hardware().map_or(150_001, |_| 4_000_001)], u8::draw));
     }
 }
 

@@ -7,6 +7,7 @@ mod descriptors;
 mod device;
 mod generate;
 mod kernel;
+mod matmul;
 mod run;
 mod scatter;
 mod sort;

@@ -4,7 +4,7 @@ mod residency;
 
 use crate::device::{Device, Mapped, Memory};
 use crate::kernel::{self, Code, Status};
-use crate::{Cuda, scatter, sort};
+use crate::{Cuda, matmul, scatter, sort};
 use flatwork_host::{Backend, Budget, Cost, Data, Datum, Descriptor, Machine, Product, Ranks};
 use flatwork_lifting::flat::BlockId;
 use flatwork_lifting::plan::{Kernel, Plan};
@@ -158,8 +158,8 @@ impl Machine for Run<'_> {
         scatter::add(self, positions, numbers, size)
     }
 
-    fn multiply(&mut self, _: &Buffer, _: &Buffer, _: &[Product], _: usize) -> Result<Buffer<'static>> {
-        Err(Error::new(ErrorKind::Limit, "the CUDA back end has no matrix product"))
+    fn multiply(&mut self, a: &Buffer, b: &Buffer, products: &[Product], size: usize) -> Result<Buffer<'static>> {
+        matmul::multiply(self, [a, b], products, size)
     }
 
     fn claim(&mut self, buffer: &mut Buffer) -> bool {
