@@ -211,6 +211,7 @@ impl<'a> Segments<'a> {
         Ok(match &self.0 {
             _ if row >= self.rows() => self.total(),
             Cut::Regular { width, .. } => row * width,
+            Cut::Ragged { offsets, .. } if offsets.is_on_host() => Offsets::of(offsets).start(row),
             Cut::Ragged { .. } if row == 0 => 0,
             Cut::Ragged { offsets, covered, .. } => offsets.try_get(row)?.bits() as usize - covered.start,
         })

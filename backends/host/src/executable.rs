@@ -66,16 +66,15 @@ impl Executable {
     ) -> Result<(Value<'static>, Cost)> {
         let compiled = self.compiled(backend, &inputs, true)?;
         let (script, code, _) = &*compiled;
-        let host = Host::new(backend.start(code, spare)?, script, code, &inputs)?;
+        let host = Host::new(backend.start(code, spare)?, script, code);
         if !script.plan.flat.merges_axes || script.scatters_into_input {
-            drop(inputs);
-            return host.run();
+            return host.run(inputs);
         }
         // On merged axes, an error's row has an index too many or too few. The plan without them names it as the user would.
-        host.run().map_err(|error| {
+        host.run(Cow::Borrowed(&inputs)).map_err(|error| {
             let rerun = || {
                 let (script, code, _) = &*self.compiled(backend, &inputs, false).ok()?;
-                Host::new(backend.start(code, spare).ok()?, script, code, &inputs).ok()?.run().err()
+                Host::new(backend.start(code, spare).ok()?, script, code).run(Cow::Borrowed(&inputs)).err()
             };
             let may_differ = !error.row().is_empty() || error.kind() == ErrorKind::OutOfBounds;
             let renamed = (may_differ && error.kind() != ErrorKind::Limit).then(rerun).flatten();

@@ -7,6 +7,7 @@ use flatwork_lifting::flat::{BlockId, Kind, Op, ValueId};
 use flatwork_lifting::nested::evaluate;
 use flatwork_lifting::plan::{Kernel, Plan, Statement};
 use flatwork_segmented::{Result, ScalarValue, Value};
+use std::borrow::Cow;
 use std::sync::Arc;
 
 /// A plan, with what the host works out about it once.
@@ -46,15 +47,17 @@ pub(crate) struct Host<'a, M: Machine> {
 }
 
 impl<'a, M: Machine> Host<'a, M> {
-    pub fn new<'v: 'a>(machine: M, script: &'a Script, code: &'a M::Code, inputs: &[Value<'v>]) -> Result<Self> {
-        let flat = &script.plan.flat;
-        let data = flat.values.map(|_| Datum::Nothing);
-        let mut host = Self { script, code, data, machine, cost: Cost::default(), depth: 0, has_failed: false };
-        flat.inputs.iter().zip(inputs).try_for_each(|(packed, input)| host.bind(packed, input))?;
-        Ok(host)
+    #[inline]
+    pub fn new(machine: M, script: &'a Script, code: &'a M::Code) -> Self {
+        let data = script.plan.flat.values.map(|_| Datum::Nothing);
+        Self { script, code, data, machine, cost: Cost::default(), depth: 0, has_failed: false }
     }
 
-    pub fn run(mut self) -> Result<(Value<'static>, Cost)> {
+    /// Inputs that it owns are dropped once they are bound, so that their memory can be reused.
+    pub fn run<'v: 'a>(mut self, inputs: Cow<[Value<'v>]>) -> Result<(Value<'static>, Cost)> {
+        let packed = &self.script.plan.flat.inputs;
+        packed.iter().zip(&*inputs).try_for_each(|(packed, input)| self.bind(packed, input))?;
+        drop(inputs);
         let result = self.block(BlockId::MAIN).and_then(|()| self.extract(&self.script.plan.flat.result));
         // Any other error may come of the junk that a failed kernel left.
         if !self.has_failed {
