@@ -1,6 +1,6 @@
 //! Calls cuBLAS, which is loaded when a product first needs it.
 //!
-//! Its defaults are what is wanted: full precision with no TF32, no atomics, and on one stream the same bits in each call.
+//! Its defaults give full precision with no TF32, no atomics, and on one stream the same bits in each call.
 
 use super::steps;
 use crate::Cuda;
@@ -114,8 +114,8 @@ impl Factor {
 fn open(stream: sys::cudaStream_t) -> Result<Handle> {
     // SAFETY: loading runs the initialisers of NVIDIA's library.
     if !unsafe { sys::is_culib_present() } {
-        let message = "cuBLAS, which multiplies matrices, was not found; install the CUDA toolkit or PyPI's nvidia-cublas, \
-                       and put the directory of libcublas on LD_LIBRARY_PATH";
+        let message = "cuBLAS, which multiplies matrices, was not found; install the CUDA toolkit or \
+                       PyPI's nvidia-cublas, and put the directory of libcublas on LD_LIBRARY_PATH";
         return Err(Error::new(ErrorKind::Device, message));
     }
     let handle = result::create_handle().map_err(failure)?;

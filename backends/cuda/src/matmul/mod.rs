@@ -14,7 +14,7 @@ static GROUPED: &str = include_str!("grouped.cu");
 const SIDE: usize = 64;
 /// Up to this many series are each worth a call, however small.
 const FEW_SERIES: usize = 4;
-/// Among more, one is worth a call for this many multiplications, or for sums so long that a block would hold up the rest.
+/// Among more, one is worth a call for this many multiplications, or for sums that would hold up a block.
 const MANY_MULTIPLICATIONS: usize = 1 << 27;
 const MANY_TERMS: usize = 1 << 13;
 /// cuBLAS chooses its method, and so its rounding, by the alignment of addresses up to this.
