@@ -8,9 +8,10 @@
 //! 3. Whatever flows into an operation is [`IntoStaged`]; whatever flows out, or into a closure, is [`Staged`].
 //! 4. The type of every closure parameter follows from the receiver or from an argument that is not a closure.
 
+use crate::raw::join_paths;
 use crate::recording::Node;
 use crate::{Arg, Int, Num, Output, Scalar};
-use flatwork_segmented::{Stored, for_each_tuple};
+use flatwork_segmented::{Stored, Type, for_each_tuple};
 use std::marker::PhantomData;
 
 /// A type that arrays hold and programs compute with: unit, a scalar, a tuple, `Option` or `Vec` of elements, or a
@@ -19,6 +20,20 @@ use std::marker::PhantomData;
 pub trait Element: Stored<Host: Arg<Element = Self>> + Arg<Element = Self> + Output {
     /// Its handle inside a program.
     type Staged: Staged<Element = Self>;
+
+    /// For each scalar in its type, the fields that lead there, as in `.hidden.weight` or `.0.1`.
+    #[doc(hidden)]
+    fn paths() -> Vec<String> {
+        numbered_paths(&Self::ty())
+    }
+}
+
+fn numbered_paths(ty: &Type) -> Vec<String> {
+    match ty {
+        Type::Scalar(_) => vec![String::new()],
+        Type::Tuple(fields) => join_paths(fields.iter().map(numbered_paths).enumerate()),
+        Type::Array(element) => numbered_paths(element),
+    }
 }
 
 /// A handle, a literal, or a tuple of any mixture of them.
@@ -110,6 +125,10 @@ impl<T: Scalar> Element for T {
 
 impl<T: Element> Element for Vec<T> {
     type Staged = Arr<T>;
+
+    fn paths() -> Vec<String> {
+        T::paths()
+    }
 }
 
 impl<T: Element> Element for Option<T> {
@@ -143,6 +162,10 @@ macro_rules! element_tuple {
     ($($T:ident $i:tt),*) => {
         impl<$($T: Element),*> Element for ($($T,)*) {
             type Staged = ($($T::Staged,)*);
+
+            fn paths() -> Vec<String> {
+                join_paths::<usize>([$(($i, $T::paths())),*])
+            }
         }
 
         impl<$($T: IntoStaged),*> IntoStaged for ($($T,)*) {

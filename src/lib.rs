@@ -36,12 +36,16 @@ macro_rules! example {
     };
 }
 
+// Derived code names the crate as its users do.
+extern crate self as flatwork;
+
 mod arg;
 mod backend;
 mod classes;
 mod element;
 pub mod graph;
 pub mod io;
+pub mod nn;
 mod plan;
 mod program;
 #[doc(hidden)]

@@ -100,7 +100,8 @@ fn users_line(site: Site) -> Option<Site> {
     fn call(f: impl Fn() -> Site) -> Site {
         f()
     }
-    (![crate::graph::FILE, call(Location::caller).file()].contains(&site.file())).then_some(site)
+    let file = site.file();
+    (![crate::graph::FILE, call(Location::caller).file()].contains(&file) && !crate::nn::holds(file)).then_some(site)
 }
 
 impl Node {
@@ -203,7 +204,7 @@ impl Deref for Stage {
     }
 }
 
-fn owned(value: Value) -> Result<Value<'static>> {
+pub(crate) fn owned(value: Value) -> Result<Value<'static>> {
     Ok(match value {
         Value::Scalar(scalar) => Value::Scalar(scalar),
         Value::Tuple(fields) => Value::Tuple(fields.into_iter().map(owned).collect::<Result<_>>()?),

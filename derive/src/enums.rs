@@ -73,7 +73,12 @@ fn element(item: &Item, variants: &[Variant]) -> TokenStream {
     );
     let from_value = quote!(let (tag, fields) = ::flatwork::raw::chosen_variant(value); #from_fields);
     let give_up = match_variant(quote!(self), name, variants, |variant| variant.record.give_up());
-    item.element(&quote!(::flatwork::Exp<Self>), [to_value, from_value, give_up])
+    item.element(
+        quote!(
+            type Staged = ::flatwork::Exp<Self>;
+        ),
+        [to_value, from_value, give_up],
+    )
 }
 
 fn stored(item: &Item, variants: &[Variant]) -> TokenStream {

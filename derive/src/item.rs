@@ -101,8 +101,9 @@ impl<'a> Item<'a> {
 
     /// Makes it an element that passes in and out of programs.
     ///
-    /// `to_value` makes a `Value` of `self`, `from_value` undoes that, and `give_up` hands its buffers to `spare`.
-    pub fn element(&self, staged: &TokenStream, [to_value, from_value, give_up]: [TokenStream; 3]) -> TokenStream {
+    /// `members` are those of `Element`. `to_value` makes a `Value` of `self`, `from_value` undoes that, and `give_up`
+    /// hands its buffers to `spare`.
+    pub fn element(&self, members: TokenStream, [to_value, from_value, give_up]: [TokenStream; 3]) -> TokenStream {
         let ty = self.ty();
         let arg = |value| {
             quote! {
@@ -116,7 +117,7 @@ impl<'a> Item<'a> {
             fn give_up(&mut self, spare: &mut ::flatwork::raw::Spare) { #give_up }
         };
         TokenStream::from_iter([
-            self.implement(quote!(::flatwork::Element), &ty, quote!(type Staged = #staged;)),
+            self.implement(quote!(::flatwork::Element), &ty, members),
             self.implement(quote!(::flatwork::Arg), &ty, arg(to_value)),
             self.implement(quote!(::flatwork::Arg), &quote!(&#ty), arg(borrowed)),
             self.implement(quote!(::flatwork::Output), &ty, output),

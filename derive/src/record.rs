@@ -5,7 +5,7 @@
 use crate::item::inherited;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::{Field, Fields, Index, spanned::Spanned};
+use syn::{Field, Fields, Index, ext::IdentExt, spanned::Spanned};
 
 /// The most fields in a tuple that is an element.
 const WIDEST_TUPLE: usize = 8;
@@ -55,6 +55,15 @@ impl Record<'_> {
     pub fn give_up(self) -> TokenStream {
         let variables = self.variables();
         quote!(#(::flatwork::Output::give_up(#variables, spare);)*)
+    }
+
+    /// The body of `Element::paths`.
+    pub fn paths(self) -> TokenStream {
+        let fields = self.0.iter().enumerate().map(|(index, Field { ident, ty, .. })| {
+            let name = ident.as_ref().map_or_else(|| index.to_string(), |ident| ident.unraw().to_string());
+            quote!((#name, <<#ty as ::flatwork::Arg>::Element as ::flatwork::Element>::paths()))
+        });
+        quote!(::flatwork::raw::join_paths::<&str>([#(#fields),*]))
     }
 
     fn variables(self) -> Vec<TokenStream> {

@@ -35,7 +35,12 @@ fn element(item: &Item, record: Record) -> TokenStream {
         quote!(let #tuple = ::flatwork::Output::from_value(value); Self #braced),
         quote!(let Self #braced = self; #give_up),
     ];
-    item.element(&item.with_arguments(&item.twin_name("Exp")), conversions)
+    let (staged, paths) = (item.with_arguments(&item.twin_name("Exp")), record.paths());
+    let members = quote! {
+        type Staged = #staged;
+        fn paths() -> ::std::vec::Vec<::std::string::String> { #paths }
+    };
+    item.element(members, conversions)
 }
 
 fn stored(item: &Item, record: Record) -> TokenStream {
