@@ -64,10 +64,11 @@ fn the_generator_calls_every_public_operation_of_the_library() {
 fn required() -> Vec<String> {
     let ops = names!(
         Op: Input Param Literal Tuple Field Unary Binary Cast Narrow Select Require Bounds SameLength Len At Map Concat
-        Reduce ReduceWith PrefixSum ScanWith ScatterAdd Cond While Bits Print Scatter Sort Argsort Fix Recurse
+        Reduce ReduceWith PrefixSum ScanWith ScatterAdd Cond While Bits Print Scatter Sort Argsort Fix Recurse Mark
     );
     let mut all: Vec<_> = generator::productions().map(|production| production.name.to_owned()).collect();
-    all.extend(ops.map(String::from));
+    // A finished program has no marks.
+    all.extend(ops.into_iter().filter(|&op| op != "Mark").map(String::from));
     let loops = "Map Concat Reduce ReduceWith PrefixSum ScanWith ScatterAdd Scatter Sort Argsort While Fix Recurse";
     for op in loops.split(' ').chain(["Cond", "Require"]) {
         all.extend((0..4).map(|depth| format!("{op} in {depth} maps")));
