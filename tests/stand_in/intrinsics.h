@@ -17,6 +17,7 @@ extern "C" __attribute__((visibility("hidden"))) char __bss_start[], _end[];
     extern "C" const stand_in::Kernel stand_in_##name = {                                                              \
         #name, threads, sizeof(Params), [](const void* p) { name(*(const Params*)p); }, __bss_start, _end};            \
     void name(const Params& p)
+#define FITTED_KERNEL(name, threads, blocks, Params) KERNEL(name, threads, Params)
 
 using size_t = unsigned long;
 extern "C" void* memcpy(void*, const void*, size_t);

@@ -16,6 +16,9 @@ typedef double f64;
 #ifndef KERNEL
 #define KERNEL(name, threads, Params) \
     extern "C" __global__ void __launch_bounds__(threads) name(const __grid_constant__ Params p)
+// The same, with few enough registers that `blocks` of it fit a multiprocessor.
+#define FITTED_KERNEL(name, threads, blocks, Params) \
+    extern "C" __global__ void __launch_bounds__(threads, blocks) name(const __grid_constant__ Params p)
 #endif
 
 constexpr u32 WARP = 32;

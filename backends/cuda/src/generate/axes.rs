@@ -1,6 +1,6 @@
 //! Decides how each axis of a kernel is walked.
 
-use super::Setting;
+use super::{Setting, Width};
 use flatwork_lifting::flat::{AxisId, Op, Program, ROOT, ValueId};
 use flatwork_lifting::plan::{Extent, Nest, Stage, Step};
 use rustc_hash::FxHashMap;
@@ -61,7 +61,7 @@ pub(super) fn decide(setting: Setting, kernel: &Nest) -> FxHashMap<AxisId, Axis>
         let (own, extent) = (&nests[&axis], nests[&axis][0].extent);
         let is_leaf = own.iter().flat_map(|nest| children(nest)).all(|child| axes[&child.axis].walk == Walk::Inline);
         let is_short = match extent {
-            Extent::Uniform(width) => setting.narrow.contains(&width),
+            Extent::Uniform(_) => setting.is(extent, Width::Narrow),
             Extent::Described(descriptor) => flat[descriptor].op == Op::Rank,
             Extent::Computed(_) => false,
             Extent::Subset(_) => true,

@@ -132,5 +132,7 @@ pub(super) fn operator(context: &mut Context, within: Option<usize>, folds: &[Va
     for (k, &id) in folds.iter().enumerate() {
         function.combine(id, &total[k], [&a[k], &b[k]], None);
     }
-    function.into_code()
+    let [row, rest] = function.into_code();
+    let outer = if row.contains("outer") { "        u64 outer = p.launch.lanes.divide(at.row);\n" } else { "" };
+    format!("{outer}{row}{rest}")
 }

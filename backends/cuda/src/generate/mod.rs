@@ -27,7 +27,7 @@ pub(crate) use passes::{Loop, Moment};
 pub(crate) use source::module;
 
 use flatwork_lifting::flat::{AxisId, Program, ValueId};
-use flatwork_lifting::plan::Kernel;
+use flatwork_lifting::plan::{Extent, Kernel};
 use flatwork_segmented::{Result, ScalarType};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -37,9 +37,35 @@ pub(crate) struct Setting<'a> {
     pub flat: &'a Program,
     /// The root scalars that the host never sees.
     pub resident: &'a FxHashSet<ValueId>,
-    /// Those of the [`inner_widths`] that are small enough for one thread to loop over.
-    pub narrow: &'a [ValueId],
+    /// The [`inner_widths`] of the kernel.
+    pub widths: &'a [(ValueId, Width)],
     pub is_stressed: bool,
+}
+
+/// What the code has to know of the width of a regular axis.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Width {
+    /// One thread loops over a row.
+    Narrow,
+    Medium,
+    /// In a wide pass, a thread takes several lanes.
+    Broad,
+}
+
+impl Width {
+    pub fn of(width: u64, is_stressed: bool) -> Self {
+        match (width, is_stressed) {
+            (..=2, _) | (..=8, false) => Self::Narrow,
+            (..=4, _) | (..=47, false) => Self::Medium,
+            _ => Self::Broad,
+        }
+    }
+}
+
+impl Setting<'_> {
+    fn is(&self, extent: Extent, class: Width) -> bool {
+        matches!(extent, Extent::Uniform(width) if self.widths.contains(&(width, class)))
+    }
 }
 
 /// How to run one kernel.
@@ -70,6 +96,8 @@ pub(crate) struct Pass {
     pub frees: Vec<Temporary>,
     /// The elements that a block takes at a time.
     pub tile: usize,
+    /// The lanes that a thread takes.
+    pub lanes: usize,
     /// At least the size of a fold that is carried.
     pub carry_bytes: usize,
 }

@@ -3,8 +3,9 @@
 use super::folds::{Column, fields, kind_of, operator};
 use super::function::{Context, Facts, Function, Wanted, declaration};
 use super::passes::{Body, Outline, Part};
-use super::{Axis, Kept, Param, Pass, Setting, Task, Template, Temporary, Walk, column_types};
+use super::{Axis, Kept, Param, Pass, Setting, Task, Template, Temporary, Walk, Width, column_types};
 use flatwork_lifting::flat::{AxisId, Fold, ROOT, ValueId};
+use flatwork_lifting::plan::Extent;
 use flatwork_segmented::{Error, ErrorKind, Result};
 use rustc_hash::FxHashMap;
 use std::fmt::Write;
@@ -31,7 +32,10 @@ pub(crate) fn module(passes: &[&Pass]) -> String {
             Template::Wide => "wide",
         };
         _ = write!(text, "\nstruct Pass{k} {{\n{source}}};\n\n");
-        _ = writeln!(text, "KERNEL(pass{k}, Pass{k}::THREADS, Pass{k}::Params) {{ {template}<Pass{k}>(p); }}");
+        _ = writeln!(
+            text,
+            "FITTED_KERNEL(pass{k}, Pass{k}::THREADS, Pass{k}::BLOCKS, Pass{k}::Params) {{ {template}<Pass{k}>(p); }}"
+        );
     }
     text
 }
@@ -71,15 +75,18 @@ fn pass(mut context: Context, body: &Body, folds: &[ValueId], finish: &Body) -> 
     let mut function = Function::new(&mut context, finish.within, kind != Some(Fold::Reduce));
     function.unpack(folds);
     function.run(&finish.actions);
-    let finish = function.into_code();
+    let finish = function.into_code().concat();
 
     let mut function = Function::new(&mut context, body.within, true);
     function.run(&body.actions);
     for (&id, fields) in folds.iter().zip(fields(flat, folds, "fold")) {
-        let term = function.term(id, "at.position");
-        fields.iter().zip(term).for_each(|(field, x)| function.line(0, format_args!("{field} = {x};")));
+        let term = function.term(id, "at.position()");
+        fields
+            .iter()
+            .zip(term)
+            .for_each(|(field, x)| function.line(function.innermost(), format_args!("{field} = {x};")));
     }
-    let element = function.into_code();
+    let [row, element] = function.into_code();
     let combine = operator(&mut context, body.within, folds);
 
     let Facts { mut params, loops, has_effects, can_fail, has_loops, needs_row } = context.facts;
@@ -103,6 +110,10 @@ fn pass(mut context: Context, body: &Body, folds: &[ValueId], finish: &Body) -> 
     };
     let (threads, items) = tile(context.setting, template, &columns)?;
     let unrolls = element.lines().count() <= LONGEST_UNROLLED && !element.contains("for (");
+    let is_broad = |axis| context.setting.is(context.axes[&axis].extent, Width::Broad);
+    let lanes = if template == Template::Wide && unrolls && is_broad(flat[axis].axis) { 4 } else { 1 };
+    let is_regular = matches!(context.axes[&axis].extent, Extent::Uniform(_));
+    let blocks = if unrolls && lanes == 1 { 4 } else { 3 };
     let folding = kind.map_or("NONE".into(), |kind| format!("{kind:?}").to_uppercase());
 
     let (mut declared, mut fold, mut widened) = (String::new(), String::new(), String::new());
@@ -118,15 +129,18 @@ fn pass(mut context: Context, body: &Body, folds: &[ValueId], finish: &Body) -> 
         };
     }
     let source = format!(
-        "    static constexpr u32 THREADS = {threads}, ITEMS = {items};
+        "    static constexpr u32 THREADS = {threads}, ITEMS = {items}, LANES = {lanes}, BLOCKS = {blocks};
     static constexpr Folding FOLDING = Folding::{folding};
     static constexpr bool CAN_FAIL = {can_fail}, HAS_LOOPS = {has_loops}, NEEDS_ROW = {needs_row}, UNROLLS = {unrolls};
+    static constexpr bool IS_REGULAR = {is_regular};
     struct Params {{ Launch launch;{declared} }};
     template <bool IS_FAR> struct Fold {{{fold} }};
 
-    template <bool CAREFUL> static INLINE Fold<false> element(const Params& p, At at, bool& ok) {{
+    template <bool CAREFUL> static INLINE auto body(const Params& p, At at, u64 outer) {{
+{row}        return [=, &p](At at, bool& ok) {{
         Fold<false> fold;
 {element}        return fold;
+        }};
     }}
 
     template <bool CAREFUL, class Fold> static INLINE Fold combine(const Params& p, At at, Fold a, Fold b, bool& ok) {{
@@ -147,6 +161,7 @@ fn pass(mut context: Context, body: &Body, folds: &[ValueId], finish: &Body) -> 
         params,
         frees,
         tile: threads * items,
+        lanes,
         carry_bytes: 8 * columns.len().max(1),
     }))
 }

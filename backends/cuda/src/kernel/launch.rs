@@ -153,6 +153,7 @@ impl<'d> Launcher<'_, 'd> {
         match *param {
             Param::Scalar(id) => words.push(self.data[id].scalar().bits()),
             Param::Divisor(id) => words.extend(divisor(self.data[id].size())),
+            Param::Buffer(id) if self.data[id].buffer().is_empty() => words.extend([self.status[0], 0]),
             Param::Buffer(id) => {
                 words.extend([run.address(self.data[id].buffer())?, self.data[id].buffer().len() as u64])
             }
@@ -198,7 +199,8 @@ impl<'d> Launcher<'_, 'd> {
         run.cost.elements += (size * lanes) as u64;
 
         let steps = if pass.template == Template::Each { size } else { count + size };
-        let tile = if pass.template == Template::Wide { wide_tile(run, function, steps, lanes) } else { pass.tile };
+        let team = lanes.div_ceil(pass.lanes);
+        let tile = if pass.template == Template::Wide { wide_tile(run, function, steps, team) } else { pass.tile };
         let tiles = steps.div_ceil(tile);
         let blocks = tiles.min(match pass.template {
             _ if run.cuda.is_stressed => 1 + (size % 5) * (1 + size / 2000),
@@ -220,7 +222,7 @@ impl<'d> Launcher<'_, 'd> {
         let carries_address = carries.as_ref().map_or(0, |carries| carries.address());
 
         let row_steps = if let Descriptor::Regular(width) = descriptor { width + 1 } else { 0 };
-        let numbers = [count, size, tile, tiles].map(|word| word as u64);
+        let numbers = [count, size, tile, tiles, tiles / blocks, tiles % blocks].map(|word| word as u64);
         let launch = [
             &self.status[..],
             &run.rows(&descriptor)?,
@@ -228,6 +230,7 @@ impl<'d> Launcher<'_, 'd> {
             &[cuts_address],
             &divisor(row_steps),
             &divisor(lanes),
+            &divisor(team),
             &[carries_address],
         ]
         .concat();
@@ -243,7 +246,7 @@ impl<'d> Launcher<'_, 'd> {
             return queue(FINISH, blocks);
         }
         let blocks = |items: usize| (items * lanes).div_ceil(function.threads);
-        queue(WALK, blocks(tiles))?;
+        queue(WALK, (tiles * team).div_ceil(function.threads))?;
         if tiles > 1 {
             (1..=tiles.ilog2() as usize / FAN_BITS)
                 .try_for_each(|level| queue(level as u64, blocks(tiles >> (level * FAN_BITS))))?;
@@ -255,7 +258,7 @@ impl<'d> Launcher<'_, 'd> {
 
 /// The steps that a thread of a wide pass takes: few enough to fill the device twice, and a power of two, so that the
 /// descriptor's cuts are shared between widths.
-fn wide_tile(run: &Run, function: &Function, steps: usize, lanes: usize) -> usize {
+fn wide_tile(run: &Run, function: &Function, steps: usize, team: usize) -> usize {
     let threads = 2 * function.resident_blocks * function.threads;
-    if run.cuda.is_stressed { 3 } else { (steps * lanes / threads).next_power_of_two().clamp(32, 1024) }
+    if run.cuda.is_stressed { 3 } else { (steps * team / threads).next_power_of_two().clamp(32, 1024) }
 }

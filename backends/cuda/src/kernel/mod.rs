@@ -8,7 +8,7 @@ mod status;
 pub(crate) use status::{Scratch, Status, settle};
 
 use crate::device::Function;
-use crate::generate::{self, Pass, Schedule, Setting, inner_widths};
+use crate::generate::{self, Pass, Schedule, Setting, Width, inner_widths};
 use crate::{Cuda, Run};
 use flatwork_host::Data;
 use flatwork_lifting::Table;
@@ -31,10 +31,12 @@ pub struct Code {
     kernels: Table<BlockId, Vec<Variants>>,
 }
 
-/// A kernel is compiled for each choice of which of its regular axes are narrow.
+type Classes = Vec<(ValueId, Width)>;
+
+/// A kernel is compiled for each way in which the widths of its regular axes fall into classes.
 struct Variants {
     widths: Vec<ValueId>,
-    compiled: RwLock<Vec<(Vec<ValueId>, Arc<Compiled>)>>,
+    compiled: RwLock<Vec<(Classes, Arc<Compiled>)>>,
 }
 
 pub(crate) struct Compiled {
@@ -42,13 +44,6 @@ pub(crate) struct Compiled {
     schedule: Schedule,
     /// One for each pass.
     functions: Vec<Function>,
-}
-
-impl Cuda {
-    /// Whether one thread should loop over a row of this width.
-    fn is_narrow(&self, width: u64) -> bool {
-        width <= if self.is_stressed { 2 } else { 8 }
-    }
 }
 
 impl Code {
@@ -64,14 +59,14 @@ impl Code {
                 let literal =
                     |width: ValueId| if let Op::Literal(x) = code.plan.flat[width].op { Some(x.bits()) } else { None };
                 if variants.widths.iter().all(|&width| literal(width).is_some()) {
-                    let narrow = variants.narrow(cuda, |width| literal(width).unwrap_or_default());
-                    schedules.push(code.schedule(cuda, kernel, &narrow)?);
-                    homes.push((variants, narrow));
+                    let classes = variants.classes(cuda, |width| literal(width).unwrap_or_default());
+                    schedules.push(code.schedule(cuda, kernel, &classes)?);
+                    homes.push((variants, classes));
                 }
             }
         }
-        for ((variants, narrow), compiled) in homes.into_iter().zip(code.compile(cuda, schedules)?) {
-            variants.compiled.write().push((narrow, compiled));
+        for ((variants, classes), compiled) in homes.into_iter().zip(code.compile(cuda, schedules)?) {
+            variants.compiled.write().push((classes, compiled));
         }
         Ok(code)
     }
@@ -86,23 +81,23 @@ impl Code {
         data: &mut Data,
     ) -> Result<()> {
         let variants = &self.kernels[block][index];
-        let narrow = variants.narrow(run.cuda, |width| data[width].scalar().bits());
+        let classes = variants.classes(run.cuda, |width| data[width].scalar().bits());
         let known =
-            variants.compiled.read().iter().find(|(key, _)| *key == narrow).map(|(_, compiled)| compiled.clone());
+            variants.compiled.read().iter().find(|(key, _)| *key == classes).map(|(_, compiled)| compiled.clone());
         let compiled = match known {
             Some(compiled) => compiled,
             None => {
-                let compiled = self.compile(run.cuda, vec![self.schedule(run.cuda, kernel, &narrow)?])?.remove(0);
-                variants.compiled.write().push((narrow, compiled.clone()));
+                let compiled = self.compile(run.cuda, vec![self.schedule(run.cuda, kernel, &classes)?])?.remove(0);
+                variants.compiled.write().push((classes, compiled.clone()));
                 compiled
             }
         };
         launch::kernel(run, &compiled, kernel, &self.resident, data)
     }
 
-    fn schedule(&self, cuda: &Cuda, kernel: &Kernel, narrow: &[ValueId]) -> Result<Schedule> {
+    fn schedule(&self, cuda: &Cuda, kernel: &Kernel, widths: &Classes) -> Result<Schedule> {
         Schedule::new(
-            Setting { flat: &self.plan.flat, resident: &self.resident, narrow, is_stressed: cuda.is_stressed },
+            Setting { flat: &self.plan.flat, resident: &self.resident, widths, is_stressed: cuda.is_stressed },
             kernel,
         )
     }
@@ -131,8 +126,8 @@ impl Code {
 }
 
 impl Variants {
-    fn narrow(&self, cuda: &Cuda, value: impl Fn(ValueId) -> u64) -> Vec<ValueId> {
-        self.widths.iter().copied().filter(|&width| cuda.is_narrow(value(width))).collect()
+    fn classes(&self, cuda: &Cuda, value: impl Fn(ValueId) -> u64) -> Classes {
+        self.widths.iter().map(|&width| (width, Width::of(value(width), cuda.is_stressed))).collect()
     }
 }
 

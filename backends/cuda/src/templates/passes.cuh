@@ -2,7 +2,8 @@
 //
 // The generator describes a pass by a struct, with
 //   `Params`          a `Launch` and whatever its functions read,
-//   `element(at)`     the work for one element, which gives a `Fold<false>`,
+//   `body(at, outer)` the work for an element, as a function that gives a `Fold<false>`. In a wide pass, what is the same
+//                     for all elements of the row `at` is done beforehand,
 //   `combine(a, b)`   the operator on two folds, of which `a` is the earlier,
 //   `widen(fold)`     which makes a `Fold<true>`, for carries: sums in `f64`, and positions in all their 64 bits,
 //   `finish(total)`   the work for the result: per row after a reduction, and per element after a scan.
@@ -14,10 +15,13 @@ struct Launch {
     u64 row_count, size;
     // The steps of the merge path in a tile, and the number of tiles.
     u64 tile, tiles;
+    // The tiles that every block takes, and the blocks that take one more.
+    u64 share, longer;
     // Regular rows have no stored cuts, but the steps that each takes.
     const Cut* cuts;
     Divisor row_steps;
-    Divisor lanes;
+    // In a wide pass, the lanes, and the threads that share them.
+    Divisor lanes, team;
     void* carries;
     u64 phase;
 
@@ -30,9 +34,27 @@ struct Launch {
 
 // An element. Only some passes know its row and its index there.
 struct At {
-    u64 position, row, index;
+    // It is an item of a tile, or else padding that has the place of the last.
+    u64 first;
+    u32 item, len;
+    u64 row, index;
     // False if the work is a repeat, which prints nothing.
     bool is_real;
+
+    static INLINE At only(u64 position, u64 row = 0, u64 index = 0) { return {position, 0, 1, row, index, true}; }
+
+    INLINE bool exists() const { return item < len; }
+    INLINE u64 position() const { return first + lesser(item, len - 1); }
+
+    // The items of a tile share the 64-bit arithmetic of these two.
+    template <class T> INLINE T load(const Buffer<T>& buffer) const {
+        u32 stored = lesser(u64(len), buffer.len - lesser(first, buffer.len));
+        return item < stored ? __ldg(buffer.data + first + item) : T(0);
+    }
+
+    template <class T, class U> INLINE void store(T* target, U x) const {
+        if (exists()) (target + first)[item] = x;
+    }
 };
 
 template <class Pass> using ParamsOf = typename Pass::Params;
@@ -45,7 +67,7 @@ template <class Pass> constexpr bool LOOKS_TWICE = Pass::CAN_FAIL && !Pass::HAS_
 template <class Pass> COLD void explain_element(const ParamsOf<Pass>& p, At at) {
     bool ok = true;
     at.is_real = false;
-    Pass::template element<true>(p, at, ok);
+    Pass::template body<true>(p, at, p.launch.lanes.divide(at.row))(at, ok);
 }
 
 template <class Pass> COLD void explain_finish(const ParamsOf<Pass>& p, At at, Far<Pass> total, bool is_empty) {
@@ -66,50 +88,56 @@ template <class Pass, class Fold> INLINE Fold combine(const ParamsOf<Pass>& p, A
     return Pass::template combine<true>(p, at, a, b, ok);
 }
 
-// Hands `take` the elements `first`, `first + STRIDE` and so on, up to `COUNT` of them, that are below `len`.
-// `locate` tells where each is. A short body runs on the last element again in place of those that are missing: with
-// no branch between them, all their loads are in flight together.
-template <class Pass, u32 COUNT, u32 STRIDE, class Locate, class Take>
-INLINE void evaluate(const ParamsOf<Pass>& p, u32 first, u32 len, Locate locate, Take take) {
-    if (first >= len) return;
-    bool all_ok = true;
-    auto one = [&](u32 item) {
-        At at = locate(lesser(item, len - 1));
-        bool ok = true;
-        at.is_real &= item < len;
-        auto fold = Pass::template element<Pass::HAS_LOOPS>(p, at, ok);
-        all_ok &= ok;
-        return fold;
-    };
-    if constexpr (Pass::UNROLLS) {
-        Near<Pass> folds[COUNT];
+// Hands `take` the elements `first`, `first + STRIDE` and so on, up to `COUNT` of them, that are below `len`, in each lane.
+// `locate` tells where each is. A short body runs on padding too: with no branch between the items, all their loads are
+// in flight together.
+template <class Pass, u32 COUNT, u32 STRIDE, u32 LANES, class Body, class Locate, class Take>
+INLINE void evaluate(const ParamsOf<Pass>& p, const Body (&bodies)[LANES], u32 first, u32 len, Locate locate, Take take) {
+    constexpr u32 BATCH = Pass::UNROLLS ? COUNT : 1;
+#pragma unroll 1
+    for (u32 done = 0; done < COUNT && first < len; done += BATCH, first += BATCH * STRIDE) {
+        Near<Pass> folds[BATCH * LANES];
+        bool all_ok = true;
 #pragma unroll
-        for (u32 k = 0; k < COUNT; k++) folds[k] = one(first + k * STRIDE);
+        for (u32 k = 0; k < BATCH * LANES; k++) {
+            At at = locate(first + k / LANES * STRIDE, k % LANES);
+            bool ok = true;
+            folds[k] = bodies[k % LANES](at, ok);
+            all_ok &= ok || !at.exists();
+        }
         if constexpr (LOOKS_TWICE<Pass>)
             if (!all_ok) {
 #pragma unroll 1
-                for (u32 k = 0; k < COUNT; k++) explain_element<Pass>(p, locate(lesser(first + k * STRIDE, len - 1)));
+                for (u32 k = 0; k < BATCH * LANES; k++) {
+                    At at = locate(first + k / LANES * STRIDE, k % LANES);
+                    if (at.exists()) explain_element<Pass>(p, at);
+                }
             }
 #pragma unroll
-        for (u32 k = 0; k < COUNT; k++)
-            if (first + k * STRIDE < len) take(first + k * STRIDE, folds[k]);
-    } else {
-#pragma unroll 1
-        for (u32 item = first; item < lesser(len, first + COUNT * STRIDE); item += STRIDE) {
-            auto fold = one(item);
-            if constexpr (LOOKS_TWICE<Pass>)
-                if (!all_ok) explain_element<Pass>(p, locate(item));
-            take(item, fold);
-        }
+        for (u32 k = 0; k < BATCH * LANES; k++)
+            if (first + k / LANES * STRIDE < len) take(first + k / LANES * STRIDE, k % LANES, folds[k]);
     }
+}
+
+template <class Pass> INLINE auto body(const ParamsOf<Pass>& p, At at = {}, u64 outer = 0) {
+    return Pass::template body<Pass::HAS_LOOPS>(p, at, outer);
+}
+
+// The thread's share of a tile of `len` elements.
+template <class Pass, class Locate, class Take>
+INLINE void evaluate_tile(const ParamsOf<Pass>& p, u32 len, Locate locate, Take take) {
+    const decltype(body<Pass>(p)) only[] = {body<Pass>(p)};
+    evaluate<Pass, Pass::ITEMS, Pass::THREADS>(
+        p, only, threadIdx.x, len, [&](u32 item, u32) { return locate(item); },
+        [&](u32 item, u32, const Near<Pass>& fold) { take(item, fold); });
 }
 
 // A pass that folds nothing, and whose elements need not be told their rows.
 template <class Pass> INLINE void each(const ParamsOf<Pass>& p) {
     constexpr u64 TILE = Pass::THREADS * Pass::ITEMS;
     for (u64 start = blockIdx.x * TILE; start < p.launch.size; start += gridDim.x * TILE) {
-        auto locate = [&](u32 item) { return At{start + item, 0, 0, true}; };
         u32 len = lesser(TILE, p.launch.size - start);
-        evaluate<Pass, Pass::ITEMS, Pass::THREADS>(p, threadIdx.x, len, locate, [](u32, Near<Pass>) {});
+        auto locate = [&](u32 item) { return At{start, item, len, 0, 0, true}; };
+        evaluate_tile<Pass>(p, len, locate, [](u32, Near<Pass>) {});
     }
 }

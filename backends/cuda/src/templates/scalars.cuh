@@ -66,11 +66,18 @@ template <class T> INLINE bool is_index(T index, u64 len) { return !(index < T(0
 
 // Stored scalars. A `bool` is stored as a `u8`.
 template <class T> struct Buffer {
+    // Readable even if there are none.
     const T* data;
     u64 len;
 
     // Zero outside the buffer. A negative position converts to one that is past the end of any.
     INLINE T operator[](u64 position) const { return position < len ? __ldg(data + position) : T(0); }
+
+    // The same, by a plain load with no branch, which the compiler can share between the lanes of a wide pass.
+    INLINE T shareable(u64 position) const {
+        T x = data[position < len ? position : 0];
+        return position < len ? x : T(0);
+    }
 };
 
 // Divides by a number that the host knows, with a multiplication.

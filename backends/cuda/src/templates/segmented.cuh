@@ -54,8 +54,8 @@ template <class Pass> COLD void join_blocks(const ParamsOf<Pass>& p) {
     Carry<Pass>* carries = (Carry<Pass>*)p.launch.carries;
     u32 each = (gridDim.x + Pass::THREADS - 1) / Pass::THREADS;
     u32 first = lesser(threadIdx.x * each, gridDim.x), beyond = lesser(first + each, gridDim.x);
-    auto end_of = [&](u32 block) { return At{carries[block].last, carries[block].start.row, 0, true}; };
-    auto start_of = [&](u32 block) { return At{carries[block].start.position - 1, carries[block].start.row, 0, true}; };
+    auto end_of = [&](u32 block) { return At::only(carries[block].last, carries[block].start.row); };
+    auto start_of = [&](u32 block) { return At::only(carries[block].start.position - 1, carries[block].start.row); };
     auto extend = [&](Far<Pass>& total, u32 block) {
         Carry<Pass> carry = carries[block];
         bool restarts = carry.ends_a_row || !carry.is_open;
@@ -74,9 +74,9 @@ template <class Pass> COLD void join_blocks(const ParamsOf<Pass>& p) {
         Carry<Pass>& carry = carries[block];
         if constexpr (Pass::FOLDING != Folding::REDUCE) carry.head = total;
         else if (carry.is_open && carry.ends_a_row) {
-            At last = {p.launch.rows.start(carry.start.row + 1) - 1, carry.start.row, 0, true};
+            At last = At::only(p.launch.rows.start(carry.start.row + 1) - 1, carry.start.row);
             Far<Pass> whole = carry.has_head ? combine<Pass>(p, last, total, carry.head) : total;
-            finish<Pass>(p, At{carry.start.row, 0, 0, true}, whole, false);
+            finish<Pass>(p, At::only(carry.start.row), whole, false);
         }
         if (block + 1 < beyond) extend(total, block);
     }
@@ -100,48 +100,54 @@ template <class Pass> struct Tile {
     u32* heads;
     Cut from;
     u32 ended, len;
-    // The low bits of the offsets of a batch of rows, in which the tile starts at `origin`.
-    u32 starts[BATCH], stops[BATCH], origin;
+    // The offsets of a batch of rows.
+    u32 starts[BATCH], stops[BATCH];
 
-    template <class Offset> INLINE void fetch_with(u32 first, Offset offset) {
+    static INLINE bool has_plain_offsets(const Launch& launch) {
+        return !Pass::IS_REGULAR && launch.rows.kind == Rows::OFFSETS_32 && launch.row_count <= launch.rows.count;
+    }
+
+    INLINE u32 origin(const Launch& launch) const { return u32(from.position + launch.rows.extra); }
+
+    // Starts to load a batch, so that other work can hide the wait.
+    INLINE void fetch(const Launch& launch, u32 first) {
+        if (!has_plain_offsets(launch)) return;
+        const u32* offsets = (const u32*)launch.rows.data + from.row + first;
 #pragma unroll
         for (u32 k = 0; k < BATCH; k++) {
             u32 row = first + k * THREADS;
-            starts[k] = 0 < row && row <= ended ? offset(row) : origin;
-            stops[k] = row < ended ? offset(row + 1) : origin + len;
+            starts[k] = 0 < row && row <= ended ? __ldg(offsets + k * THREADS) : origin(launch);
+            stops[k] = row < ended ? __ldg(offsets + k * THREADS + 1) : origin(launch) + len;
         }
     }
 
-    INLINE void fetch(const Launch& launch, u32 first) {
-        const Rows& rows = launch.rows;
-        if (rows.kind == Rows::OFFSETS_32 && launch.row_count <= rows.count) {
-            const u32* offsets = (const u32*)rows.data + from.row;
-            origin = u32(from.position + rows.extra);
-            fetch_with(first, [=](u32 row) { return __ldg(offsets + row); });
-        } else {
-            origin = u32(from.position);
-            fetch_with(first, [&](u32 row) { return low_start(rows, from.row + row); });
+    INLINE void mark(u32 row, u32 start, u32 stop) {
+        shared.ends[row] = stop;
+        if (start == stop) return;
+        atomicOr(&heads[start / WARP], 1u << start % WARP);
+        if constexpr (Pass::NEEDS_ROW) {
+            shared.owners[start] = row;
+#pragma unroll 1
+            for (u32 word = start / WARP + 1; word * WARP < stop && ended > 0; word++) shared.word_owners[word] = row;
         }
     }
-
-    static COLD u32 low_start(const Rows& rows, u64 row) { return u32(rows.start(row)); }
 
     // Fills `shared`, once the first batch has been fetched.
-    INLINE void mark(const Launch& launch) {
+    INLINE void mark_all(const Launch& launch) {
+        if (!has_plain_offsets(launch)) {
+            auto offset = [&](u64 row) { return Pass::IS_REGULAR ? row * launch.rows.extra : launch.rows.start(row); };
+#pragma unroll 1
+            for (u32 row = threadIdx.x; row <= ended; row += THREADS) {
+                u32 start = row > 0 ? offset(from.row + row) - from.position : 0;
+                mark(row, start, row < ended ? offset(from.row + row + 1) - from.position : len);
+            }
+            return;
+        }
         for (u32 first = threadIdx.x; first <= ended;) {
 #pragma unroll
-            for (u32 k = 0; k < BATCH; k++) {
-                u32 row = first + k * THREADS, start = starts[k] - origin, stop = stops[k] - origin;
-                if (row > ended) break;
-                shared.ends[row] = stop;
-                if (start == stop) continue;
-                atomicOr(&heads[start / WARP], 1u << start % WARP);
-                if constexpr (Pass::NEEDS_ROW) {
-                    shared.owners[start] = row;
-                    if (ended > 0)
-                        for (u32 word = start / WARP + 1; word * WARP < stop; word++) shared.word_owners[word] = row;
-                }
-            }
+            for (u32 k = 0; k < BATCH; k++)
+                if (first + k * THREADS <= ended)
+                    mark(first + k * THREADS, starts[k] - origin(launch), stops[k] - origin(launch));
             first += BATCH * THREADS;
             if (first <= ended) fetch(launch, first);
         }
@@ -154,9 +160,10 @@ template <class Pass> struct Tile {
         if constexpr (Pass::NEEDS_ROW) {
             u32 word = item / WARP, earlier = heads[word] << (WARP - 1 - item % WARP);
             const u16* owner = earlier ? &shared.owners[item - __clz(earlier)] : &shared.word_owners[word];
-            row = ended > 0 ? *owner : 0;
+            // The first row of a tile is one of the axis, which the last need not be.
+            row = ended > 0 && item < len ? *owner : 0;
         }
-        return {from.position + item, from.row + row, 0, is_real};
+        return {from.position, item, len, from.row + row, 0, is_real};
     }
 
     // Replaces each value by the fold of its row, from the start of the tile up to it.
@@ -185,6 +192,7 @@ template <class Pass> struct Tile {
 template <class Pass> INLINE void segmented(const ParamsOf<Pass>& p) {
     constexpr u32 THREADS = Pass::THREADS, WORDS = Tile<Pass>::WORDS;
     constexpr bool FOLDS = Pass::FOLDING != Folding::NONE, REDUCES = Pass::FOLDING == Folding::REDUCE;
+    static_assert(Pass::ITEMS < WARP, "a thread clears one word of heads, and has its own in one");
     __shared__ typename Tile<Pass>::Shared shared;
     // `ITEMS` is odd, so the threads' runs fall in different banks.
     __shared__ Near<Pass> values[FOLDS ? Tile<Pass>::SIZE : 1];
@@ -192,7 +200,8 @@ template <class Pass> INLINE void segmented(const ParamsOf<Pass>& p) {
     __shared__ Far<Pass> carried[2];
 
     const Launch& launch = p.launch;
-    u64 number = launch.tiles * blockIdx.x / gridDim.x, beyond = launch.tiles * (blockIdx.x + 1ull) / gridDim.x;
+    u64 number = blockIdx.x * launch.share + lesser(u64(blockIdx.x), launch.longer);
+    u64 beyond = number + launch.share + (blockIdx.x < launch.longer);
     Cut from = launch.cut(number), to = launch.cut(number + 1);
     Carry<Pass>* mine = (Carry<Pass>*)launch.carries + blockIdx.x;
     bool is_real = launch.phase == FINISH, shares_rows = FOLDS && gridDim.x > 1 && (REDUCES || !is_real);
@@ -204,7 +213,7 @@ template <class Pass> INLINE void segmented(const ParamsOf<Pass>& p) {
     // Only the first thread knows this, or needs to.
     bool is_open = shares_rows && threadIdx.x == 0 && launch.rows.start(from.row) < from.position;
     if (shares_rows && threadIdx.x == 0) mine->start = from;
-    for (u32 word = threadIdx.x; word <= WORDS; word += THREADS) shared.heads[0][word] = 0;
+    if (threadIdx.x <= WORDS) shared.heads[0][threadIdx.x] = 0;
 
     u32 turn = 0;
     for (; number < beyond; number++, turn ^= 1) {
@@ -213,16 +222,16 @@ template <class Pass> INLINE void segmented(const ParamsOf<Pass>& p) {
         Tile<Pass> tile{shared, shared.heads[turn], from, ended, len};
         auto locate = [&](u32 item) { return tile.locate(item, is_real); };
         auto compute = [&] {
-            evaluate<Pass, Pass::ITEMS, THREADS>(p, threadIdx.x, len, locate, [&](u32 item, Near<Pass> fold) {
+            evaluate_tile<Pass>(p, len, locate, [&](u32 item, Near<Pass> fold) {
                 if constexpr (FOLDS) values[item] = fold;
             });
         };
 
         tile.fetch(launch, threadIdx.x);
         __syncthreads();
-        for (u32 word = threadIdx.x; word <= WORDS; word += THREADS) shared.heads[turn ^ 1][word] = 0;
+        if (threadIdx.x <= WORDS) shared.heads[turn ^ 1][threadIdx.x] = 0;
         if constexpr (!Pass::NEEDS_ROW) compute();
-        tile.mark(launch);
+        tile.mark_all(launch);
         __syncthreads();
         if constexpr (Pass::NEEDS_ROW) compute();
 
@@ -238,11 +247,12 @@ template <class Pass> INLINE void segmented(const ParamsOf<Pass>& p) {
                 return start < stop || is_carried;
             };
             if constexpr (REDUCES) {
+#pragma unroll 1
                 for (u32 row = threadIdx.x; row < ended; row += THREADS) {
                     Far<Pass> total{};
                     bool has_terms = fold_to(row, tile.start(row), shared.ends[row], total);
                     if (row == 0 && is_open && !has_ended) mine->head = total, mine->has_head = has_terms;
-                    else finish<Pass>(p, At{from.row + row, 0, 0, true}, total, !has_terms);
+                    else finish<Pass>(p, At{from.row, row, ended, 0, 0, true}, total, !has_terms);
                 }
             } else if (is_real) {
                 for (u32 item = threadIdx.x; item < len; item += THREADS) {

@@ -26,34 +26,12 @@ template <class Pass> struct Wide {
 
     // At level 0, a tile's part of the row that goes on. Above that, the fold of tiles that lie within one row.
     INLINE Far<Pass>& tail(u32 level, u64 node) const {
-        u64 before = p.launch.tiles;
-        for (u32 lower = 0; lower < level; lower++) before += p.launch.tiles >> lower * FAN_BITS;
-        return head(before + node);
+        u64 tiles = p.launch.tiles, tree = 2 * tiles + (tiles >> FAN_BITS - 1);
+        return head((level == 0 ? tiles : tree - (tiles >> level * FAN_BITS - 1)) + node);
     }
 
     INLINE Far<Pass> join(u64 row, u64 stop, const Far<Pass>& a, const Far<Pass>& b) const {
-        return combine<Pass>(p, At{stop - 1, in_lane(row), stop - 1 - p.launch.rows.start(row), true}, a, b);
-    }
-
-    INLINE void walk(u64 tile) const {
-        const Launch& launch = p.launch;
-        Cut from = launch.cut(tile), to = launch.cut(tile + 1);
-        u64 start = launch.rows.start(from.row);
-        for (u64 row = from.row; row <= to.row && row < launch.row_count; row++) {
-            u64 first = greater(start, from.position), stop = lesser(launch.rows.start(row + 1), to.position);
-            u32 len = stop - first;
-            auto locate = [&](u32 item) { return At{first + item, in_lane(row), first + item - start, true}; };
-            Near<Pass> fold{};
-            for (u32 item = 0; item < len; item += Pass::ITEMS)
-                evaluate<Pass, Pass::ITEMS, 1>(p, item, len, locate, [&](u32 item, Near<Pass> term) {
-                    fold = item == 0 ? term : combine<Pass>(p, locate(item), fold, term);
-                });
-            Far<Pass> total = Pass::widen(fold, first);
-            if (row == to.row) tail(0, tile) = total;
-            else if (start < from.position) head(tile) = total;
-            else finish<Pass>(p, At{in_lane(row), 0, 0, true}, total, len == 0);
-            start = stop;
-        }
+        return combine<Pass>(p, At::only(stop - 1, in_lane(row), stop - 1 - p.launch.rows.start(row)), a, b);
     }
 
     INLINE void gather(u32 level, u64 node) const {
@@ -82,17 +60,51 @@ template <class Pass> struct Wide {
             next += 1ull << level * FAN_BITS;
         }
         if (from.position < stop) total = join(from.row, stop, total, head(tile));
-        finish<Pass>(p, At{in_lane(from.row), 0, 0, true}, total, false);
+        finish<Pass>(p, At::only(in_lane(from.row)), total, false);
     }
 };
+
+template <u32... K> struct Numbers {};
+template <u32 COUNT> using UpTo = Either<COUNT == 1, Numbers<0>, Either<COUNT == 2, Numbers<0, 1>, Numbers<0, 1, 2, 3>>>;
+
+// Walks a tile in several lanes, which then share the work that does not depend on the lane.
+template <class Pass, u32... K> INLINE void walk(const ParamsOf<Pass>& p, u64 tile, u64 first_lane, Numbers<K...>) {
+    const Launch& launch = p.launch;
+    auto is_lane = [&](u32 k) { return k == 0 || first_lane + k * launch.team.value < launch.lanes.value; };
+    auto own = [&](u32 k) { return Wide<Pass>{p, first_lane + (is_lane(k) ? k * launch.team.value : 0)}; };
+    Cut from = launch.cut(tile), to = launch.cut(tile + 1);
+    u64 start = launch.rows.start(from.row);
+    for (u64 row = from.row; row <= to.row && row < launch.row_count; row++) {
+        u64 first = greater(start, from.position), stop = lesser(launch.rows.start(row + 1), to.position);
+        u32 len = stop - first;
+        auto locate = [&](u32 item, u32 k) {
+            return At{first, item, len, own(k).in_lane(row), first - start + lesser(item, len - 1), is_lane(k)};
+        };
+        const decltype(body<Pass>(p)) bodies[] = {body<Pass>(p, locate(0, K), row)...};
+        Near<Pass> folds[Pass::LANES] = {};
+        for (u32 item = 0; item < len; item += Pass::ITEMS)
+            evaluate<Pass, Pass::ITEMS, 1>(p, bodies, item, len, locate, [&](u32 item, u32 k, Near<Pass> term) {
+                folds[k] = item == 0 ? term : combine<Pass>(p, locate(item, k), folds[k], term);
+            });
+#pragma unroll
+        for (u32 k = 0; k < Pass::LANES; k++) {
+            Far<Pass> total = Pass::widen(folds[k], first);
+            if (!is_lane(k)) break;
+            if (row == to.row) own(k).tail(0, tile) = total;
+            else if (start < from.position) own(k).head(tile) = total;
+            else finish<Pass>(p, At::only(own(k).in_lane(row)), total, len == 0);
+        }
+        start = stop;
+    }
+}
 
 template <class Pass> INLINE void wide(const ParamsOf<Pass>& p) {
     const Launch& launch = p.launch;
     u64 items = launch.phase == JOIN ? launch.tiles : launch.tiles >> launch.phase * FAN_BITS;
-    u64 thread = u64(blockIdx.x) * Pass::THREADS + threadIdx.x, item = launch.lanes.divide(thread);
+    const Divisor& team = launch.phase == WALK ? launch.team : launch.lanes;
+    u64 thread = u64(blockIdx.x) * Pass::THREADS + threadIdx.x, item = team.divide(thread), lane = thread - item * team.value;
     if (item >= items) return;
-    Wide<Pass> own{p, thread - item * launch.lanes.value};
-    if (launch.phase == WALK) own.walk(item);
-    else if (launch.phase == JOIN) own.close(item);
-    else own.gather(launch.phase, item);
+    if (launch.phase == WALK) walk<Pass>(p, item, lane, UpTo<Pass::LANES>{});
+    else if (launch.phase == JOIN) Wide<Pass>{p, lane}.close(item);
+    else Wide<Pass>{p, lane}.gather(launch.phase, item);
 }

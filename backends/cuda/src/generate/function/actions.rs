@@ -16,12 +16,11 @@ impl Function<'_, '_> {
                 Action::Compute(id) if self.flat[id].op.scans() => self.inline_scan(id),
                 Action::Compute(id) => self.mention(id),
                 Action::Store(id) => {
-                    let (target, args) = (self.param(Param::Store(id)), &self.flat[id].args);
-                    let (x, position) = (self.value(args[1]), self.position(args[0]));
-                    self.effect(format!("{target}[{position}] = {x};"));
+                    let x = self.value(self.flat[id].args[1]);
+                    self.store(Param::Store(id), self.flat[id].args[0], &x);
                 }
                 Action::Row => {
-                    let axis = self.base();
+                    let axis = self.base;
                     self.keep(Temporary { kept: Kept::Row, axis, ty: ScalarType::U64 }, |this| this.row(axis));
                 }
                 Action::Extent(axis, moment) => self.keep_extent(axis, moment),
@@ -37,10 +36,18 @@ impl Function<'_, '_> {
 
     fn keep(&mut self, temporary: Temporary, value: impl FnOnce(&mut Self) -> String) {
         if self.context.wanted.contains(&temporary) {
-            let (x, array) = (value(self), self.param(Param::Temporary(temporary)));
-            let position = self.position(temporary.axis);
-            self.effect(format!("{array}[{position}] = {x};"));
+            let x = value(self);
+            self.store(Param::Temporary(temporary), temporary.axis, &x);
         }
+    }
+
+    fn store(&mut self, target: Param, axis: AxisId, x: &str) {
+        let target = self.param(target);
+        let statement = match axis == self.base {
+            true => format!("at.store({target}, {x});"),
+            false => format!("if (at.exists()) {target}[{}] = {x};", self.position(axis)),
+        };
+        self.effect(statement);
     }
 
     /// Keeps those columns of `id` that later passes want.
@@ -55,7 +62,7 @@ impl Function<'_, '_> {
         let (Extent::Computed(extent) | Extent::Subset(extent)) = self.context.axes[&axis].extent else {
             unreachable!("{axis} has a descriptor")
         };
-        let temporary = Temporary { kept: Kept::Extent(axis), axis: self.base(), ty: ScalarType::U64 };
+        let temporary = Temporary { kept: Kept::Extent(axis), axis: self.base, ty: ScalarType::U64 };
         self.context.wanted.insert(temporary);
         self.keep(temporary, |this| {
             format!("!ok || is_moot(p.launch.status, {}) ? 0 : {}", this.moment(moment), this.value(extent))
@@ -90,7 +97,7 @@ impl Function<'_, '_> {
                 let scalars: String = args[1..].iter().map(|x| format!(", to_bits({x})")).collect();
                 let line = format!("const u64 line[] = {{{}, {moment}, {key}{scalars}}};", within.unwrap_or(0));
                 let print = format!("print(p.launch.status, line, {});", 2 + args.len());
-                self.effect(format!("if (at.is_real && ok && {}) {{ {line} {print} }}", args[0]));
+                self.effect(format!("if (at.is_real && at.exists() && ok && {}) {{ {line} {print} }}", args[0]));
             }
             // Its body may fail, though nothing wants its results.
             (Some(_), Op::Iterate) => _ = self.value(id),

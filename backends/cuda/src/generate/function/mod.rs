@@ -43,7 +43,8 @@ pub(super) struct Facts {
 pub(super) struct Function<'c, 'a> {
     pub context: &'c mut Context<'a>,
     pub flat: &'a Program,
-    /// The first is that of the function's own axis and all above it. The others are inline.
+    base: AxisId,
+    /// The first is that of the axes above `base`, and unless that is wide its own too. The others are inline.
     scopes: Vec<Scope>,
     /// Whether `at` is an element of the pass, and not a row.
     is_element: bool,
@@ -70,17 +71,24 @@ impl<'c, 'a> Function<'c, 'a> {
     pub fn new(context: &'c mut Context<'a>, within: Option<usize>, is_element: bool) -> Self {
         let axis = within.map_or(ROOT, |within| context.outline.loops[within].axis);
         let is_wide = context.axes.get(&axis).is_some_and(|axis| axis.walk != Walk::Flat);
-        let key = if is_wide { "wide_position(p.launch, at)" } else { "at.position" }.into();
-        let scopes = vec![Scope { axis: Some(axis), within, key, ..Scope::default() }];
-        Self { flat: context.setting.flat, context, scopes, is_element, own: FxHashSet::default(), names: 0 }
+        let key = if is_wide { "wide_position(p.launch, at)" } else { "at.position()" }.into();
+        let own = Scope { axis: Some(axis), within, key, ..Scope::default() };
+        let scopes = if is_wide { vec![Scope::default(), own] } else { vec![own] };
+        Self {
+            flat: context.setting.flat,
+            context,
+            base: axis,
+            scopes,
+            is_element,
+            own: FxHashSet::default(),
+            names: 0,
+        }
     }
 
-    pub fn into_code(mut self) -> String {
-        self.scopes.swap_remove(0).code
-    }
-
-    fn base(&self) -> AxisId {
-        self.scopes[0].axis.expect("the first scope has an axis")
+    /// What a wide function does once for a row, and the rest.
+    pub fn into_code(mut self) -> [String; 2] {
+        let rest = self.scopes.pop().map(|scope| scope.code);
+        [self.scopes.pop().map(|scope| scope.code), rest].map(Option::unwrap_or_default)
     }
 
     fn scope_of(&self, axis: AxisId) -> usize {
@@ -174,7 +182,7 @@ impl<'c, 'a> Function<'c, 'a> {
         if !has_temporaries || self.own.contains(&id) || outline.reloads.contains_key(&id) {
             return false;
         }
-        let is_per_element = self.is_element && value.axis == self.base();
+        let is_per_element = self.is_element && value.axis == self.base;
         matches!(value.op, Op::Fold(..) | Op::FoldWith(_) | Op::Iterate)
             || !is_per_element && outline.costs[&id] > CHEAP
     }
@@ -183,10 +191,7 @@ impl<'c, 'a> Function<'c, 'a> {
         let (flat, value) = (self.flat, &self.flat[id]);
         let (args, is_resident) = (&value.args, self.context.setting.resident.contains(&id));
         let expression = match value.op {
-            _ if let Some(&buffer) = self.context.outline.reloads.get(&id) => {
-                let position = self.position(value.axis);
-                self.read(buffer, &position)
-            }
+            _ if let Some(&buffer) = self.context.outline.reloads.get(&id) => self.load(buffer, value.axis),
             Op::Literal(x) => literal(x),
             _ if value.axis == ROOT && !is_resident => {
                 format!("from_bits<{}>({})", value.ty(), self.param(Param::Scalar(id)))
@@ -197,6 +202,7 @@ impl<'c, 'a> Function<'c, 'a> {
             Op::Iterate => return self.iterate(id, scope),
             Op::Index => self.index(value.axis),
             Op::Position => return vec![self.position(value.axis)],
+            Op::Start if self.is_wide_row(args[0], args[1]) => "at.position() - at.index".into(),
             Op::Start | Op::Length => {
                 let row = self.value(args[1]);
                 if value.op == Op::Start {
@@ -205,7 +211,8 @@ impl<'c, 'a> Function<'c, 'a> {
                     self.of_descriptor(args[0], "length", &row)
                 }
             }
-            Op::Load | Op::Read => {
+            Op::Load => self.load(args[0], value.axis),
+            Op::Read => {
                 let position = self.value(args[1]);
                 self.read(args[0], &position)
             }
@@ -218,8 +225,22 @@ impl<'c, 'a> Function<'c, 'a> {
         vec![self.variable(scope, value.ty(), expression)]
     }
 
+    /// The scalar of `buffer` at the position of the element at hand on `axis`.
+    fn load(&mut self, buffer: ValueId, axis: AxisId) -> String {
+        if axis == self.base {
+            return format!("at.load({})", self.param(Param::Buffer(buffer)));
+        }
+        let position = self.position(axis);
+        self.read(buffer, &position)
+    }
+
     fn read(&mut self, buffer: ValueId, position: &str) -> String {
-        format!("{}[{position}]", self.param(Param::Buffer(buffer)))
+        let buffer = self.param(Param::Buffer(buffer));
+        if self.scopes[0].axis.is_none() {
+            format!("{buffer}.shareable({position})")
+        } else {
+            format!("{buffer}[{position}]")
+        }
     }
 }
 

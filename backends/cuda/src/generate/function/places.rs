@@ -14,9 +14,10 @@ impl Function<'_, '_> {
         }
         let expression = match () {
             () if axis == ROOT => return "0".into(),
-            () if axis == self.base() => return "at.position".into(),
+            () if axis == self.base => return "at.position()".into(),
+            () if self.context.axes[&self.base].walk == (Walk::Wide { rows: axis }) => return "outer".into(),
             () if scope > 0 => format!("{} + {}", self.row_start(axis), self.scopes[scope].index),
-            () => self.row(self.flat.child_towards(axis, self.base()).expect("the axis is above the function's")),
+            () => self.row(self.flat.child_towards(axis, self.base).expect("the axis is above the function's")),
         };
         let name = self.variable(scope, "u64", expression);
         self.scopes[scope].positions.insert(axis, name.clone());
@@ -30,7 +31,7 @@ impl Function<'_, '_> {
             Axis { extent: Extent::Uniform(width), .. } => {
                 format!("{}.divide({})", self.param(Param::Divisor(width)), self.position(axis))
             }
-            _ if self.is_element && axis == self.base() => {
+            _ if self.is_element && axis == self.base => {
                 self.context.facts.needs_row = true;
                 "at.row".into()
             }
@@ -56,6 +57,16 @@ impl Function<'_, '_> {
             (_, Extent::Described(descriptor)) => self.start(descriptor, &row),
             _ => format!("{}.start({row})", self.param(Param::Rows(axis))),
         }
+    }
+
+    /// Whether this row of `descriptor` is the one that a wide pass is walking.
+    pub(super) fn is_wide_row(&self, descriptor: ValueId, row: ValueId) -> bool {
+        self.context.axes.get(&self.base).is_some_and(|axis| match (axis.extent, axis.walk) {
+            (Extent::Described(own), Walk::Wide { rows }) => {
+                own == descriptor && self.flat.positioned(row) == Some(rows)
+            }
+            _ => false,
+        })
     }
 
     pub(super) fn start(&mut self, descriptor: ValueId, row: &str) -> String {
