@@ -17,7 +17,7 @@ mod transfer;
 
 pub use mapped::Mapped;
 pub use memory::Memory;
-pub use module::{Function, Module};
+pub use module::Function;
 
 use compiler::Compiler;
 use driver::Properties;
