@@ -3,7 +3,7 @@
 use super::{Setting, Width};
 use flatwork_lifting::flat::{AxisId, Op, Program, ROOT, ValueId};
 use flatwork_lifting::plan::{Extent, Nest, Stage, Step};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Axis {
@@ -53,6 +53,9 @@ pub(super) fn decide(setting: Setting, kernel: &Nest) -> FxHashMap<AxisId, Axis>
     let flat = setting.flat;
     let mut nests = FxHashMap::<AxisId, Vec<&Nest>>::default();
     for_each_nest(kernel, &mut |nest| nests.entry(nest.axis).or_default().push(nest));
+    let reloaded = nests.values().flatten().flat_map(|nest| steps(nest));
+    let reloaded: FxHashSet<_> =
+        reloaded.filter_map(|step| if let Step::Reload { value, .. } = *step { Some(value) } else { None }).collect();
     let mut inside_out: Vec<_> = nests.keys().copied().collect();
     inside_out.sort_unstable_by(|a, b| b.cmp(a));
 
@@ -70,7 +73,7 @@ pub(super) fn decide(setting: Setting, kernel: &Nest) -> FxHashMap<AxisId, Axis>
         let special = match () {
             () if axis == kernel.axis || !is_leaf => None,
             () if is_short => Some(Axis { extent, walk: Walk::Inline }),
-            () => wide(flat, own, is_regular),
+            () => wide(flat, own, &reloaded, is_regular),
         };
         axes.insert(axis, special.unwrap_or(Axis { extent, walk: Walk::Flat }));
     }
@@ -78,7 +81,12 @@ pub(super) fn decide(setting: Setting, kernel: &Nest) -> FxHashMap<AxisId, Axis>
 }
 
 /// The axis of `nests`, if it is best walked wide.
-fn wide(flat: &Program, nests: &[&Nest], is_regular: impl Fn(AxisId) -> bool) -> Option<Axis> {
+fn wide(
+    flat: &Program,
+    nests: &[&Nest],
+    reloaded: &FxHashSet<ValueId>,
+    is_regular: impl Fn(AxisId) -> bool,
+) -> Option<Axis> {
     let Nest { axis, extent, .. } = *nests[0];
     let (parent, stages) = (flat[axis].axis, || nests.iter().flat_map(|nest| &nest.stages));
     let has = |wanted: &dyn Fn(Op) -> bool| stages().any(|stage| has_operation(flat, stage, wanted));
@@ -88,10 +96,14 @@ fn wide(flat: &Program, nests: &[&Nest], is_regular: impl Fn(AxisId) -> bool) ->
     let (rows, extent) = match extent {
         // A run is contiguous along this axis, and not across the lanes.
         Extent::Uniform(_) if has(&|op| op == Op::Read) && !has(&|op| op == Op::ReadRun) => (flat[parent].axis, extent),
-        Extent::Computed(length) => {
-            let length = flat.unchecked(length);
+        Extent::Computed(mut length) => {
+            // The kernel does not have the operands of what it reloads.
+            let is_computed_as = |id: ValueId, op| flat[id].op == op && !reloaded.contains(&id);
+            while is_computed_as(length, Op::After) && flat[length].axis != ROOT {
+                length = flat[length].args[0];
+            }
             let rows = flat[length].axis;
-            let is_own = flat[length].op == Op::Length && flat.positioned(flat[length].args[1]) == Some(rows);
+            let is_own = is_computed_as(length, Op::Length) && flat.positioned(flat[length].args[1]) == Some(rows);
             (rows, if is_own { Extent::Described(flat[length].args[0]) } else { Extent::Computed(length) })
         }
         _ => return None,

@@ -49,7 +49,7 @@ pub(super) fn print(
     let mut wanted = Wanted::default();
     for &id in results {
         let columns = column_types(setting.flat, id).into_iter().enumerate();
-        wanted.extend(columns.map(|(column, ty)| Temporary { kept: Kept::Value(id, column), axis: ROOT, ty }));
+        wanted.extend(columns.map(|(column, ty)| (Temporary { kept: Kept::Value(id, column), axis: ROOT, ty }, false)));
     }
     let mut tasks = Vec::new();
     for part in outline.parts.iter().rev() {
@@ -61,6 +61,7 @@ pub(super) fn print(
             }
         }
     }
+    assert!(wanted.values().all(|&is_written| is_written), "a pass reads what no earlier one keeps");
     tasks.reverse();
     Ok(tasks)
 }
@@ -95,7 +96,7 @@ fn pass(mut context: Context, body: &Body, folds: &[ValueId], finish: &Body) -> 
     }
     let frees = context
         .wanted
-        .iter()
+        .keys()
         .skip(wanted_later)
         .filter(|kept| !matches!(kept.kept, Kept::Extent(_)))
         .copied()

@@ -60,8 +60,8 @@ fn is_plain(flat: &Program, id: ValueId) -> bool {
 
 fn extents(flat: &Program, nest: &Nest, found: &mut Vec<ValueId>) {
     if let Extent::Uniform(extent) | Extent::Computed(extent) = nest.extent {
-        found.push(flat.unchecked(extent));
-        found.push(extent);
+        // A wide pass may look past the checks that an extent waits for.
+        found.extend(std::iter::successors(Some(extent), |&id| (flat[id].op == Op::After).then(|| flat[id].args[0])));
     }
     for step in nest.stages.iter().flat_map(|stage| &stage.steps) {
         if let Step::Nest(inner) = step {

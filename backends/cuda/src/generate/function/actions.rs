@@ -35,7 +35,8 @@ impl Function<'_, '_> {
     }
 
     fn keep(&mut self, temporary: Temporary, value: impl FnOnce(&mut Self) -> String) {
-        if self.context.wanted.contains(&temporary) {
+        if let Some(is_written) = self.context.wanted.get_mut(&temporary) {
+            *is_written = true;
             let x = value(self);
             self.store(Param::Temporary(temporary), temporary.axis, &x);
         }
@@ -63,7 +64,7 @@ impl Function<'_, '_> {
             unreachable!("{axis} has a descriptor")
         };
         let temporary = Temporary { kept: Kept::Extent(axis), axis: self.base, ty: ScalarType::U64 };
-        self.context.wanted.insert(temporary);
+        self.context.wanted.insert(temporary, false);
         self.keep(temporary, |this| {
             format!("!ok || is_moot(p.launch.status, {}) ? 0 : {}", this.moment(moment), this.value(extent))
         });

@@ -8,15 +8,15 @@ use super::scalars::{literal, operation, stored};
 use super::{Axis, Kept, Param, Setting, Temporary, Walk, column_types};
 use flatwork_lifting::flat::{AxisId, Op, Program, ROOT, ValueId};
 use flatwork_segmented::ScalarType;
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::fmt::{Display, Write};
 
 /// A value that costs no more than this is computed again, not kept.
 const CHEAP: u32 = 8;
 
-/// Temporaries, in the order in which they were first asked for.
-pub(super) type Wanted = IndexSet<Temporary, FxBuildHasher>;
+/// Temporaries, in the order in which they were first asked for, and whether a pass has been found to write each.
+pub(super) type Wanted = IndexMap<Temporary, bool, FxBuildHasher>;
 
 /// What the functions of one pass share.
 pub(super) struct Context<'a> {
@@ -143,7 +143,7 @@ impl<'c, 'a> Function<'c, 'a> {
 
     /// The scalar that an earlier pass has kept for the element at hand.
     fn kept(&mut self, temporary: Temporary) -> String {
-        self.context.wanted.insert(temporary);
+        self.context.wanted.insert(temporary, false);
         let (array, position) = (self.param(Param::Temporary(temporary)), self.position(temporary.axis));
         self.variable(0, temporary.ty, format_args!("__ldg({array} + {position})"))
     }
