@@ -49,6 +49,19 @@ pub fn gat_layer(g: Graph, x: Dense, heads: Arr<Head>) -> Dense {
     heads.map(|head| gat_head(g, x, head)).transpose().map(Arr::concat)
 }
 
+/// Each head attends with its own chunk of the features, and has its own scores.
+pub fn chunked_attention(g: Graph, x: Dense, by: Dense) -> Dense {
+    let outputs = by.width();
+    let h = x.map(|row| row.chunks(outputs));
+    let scores = h.map(|heads| heads.zip(by).map(|(h, by)| h.dot(by)));
+    g.zip(scores).map(|(vs, own)| {
+        own.enumerate().flat_map(|(k, own)| {
+            let weights = vs.map(|v| (own * scores.at(v).at(k)).tanh()).softmax();
+            vs.zip(weights).map(|(v, weight)| weight * h.at(v).at(k)).sum_rows(outputs)
+        })
+    })
+}
+
 pub fn heads(count: u64, inputs: usize, outputs: usize) -> Vec<Head> {
     let head = |k| (matrix(k, inputs, outputs).to_vec(), numbers(k + 50, outputs), numbers(k + 90, outputs));
     (0..count).map(head).collect()
@@ -79,6 +92,12 @@ fn graph_convolution() {
 fn graph_attention() {
     check_gradient((&matrix(1, 5, 3), &heads(2, 3, 2)), &small_graph(), |(x, heads), g| gat_layer(g, x, heads));
     check_twice(&heads(1, 3, 2), (&small_graph(), &matrix(1, 5, 3)), |heads, (g, x)| gat_layer(g, x, heads));
+}
+
+#[test]
+fn attention_by_chunks() {
+    check_twice((&matrix(1, 5, 6), &matrix(2, 3, 2)), &small_graph(), |(x, by), g| chunked_attention(g, x, by));
+    check_twice(&numbers(1, 14), &small_graph(), |flat, g| g.map(|vs| flat.chunks(3).gather(vs).each(Exp::sin)));
 }
 
 #[test]

@@ -3,7 +3,9 @@
 #[path = "../language/check.rs"]
 #[expect(dead_code, reason = "the tests of the language use the rest")]
 mod check;
+mod costs;
 mod differences;
 mod layers;
 mod meaning;
 mod operations;
+mod stability;

@@ -118,3 +118,22 @@ fn recursion_is_refused_unless_it_has_a_rule_or_is_constant() {
 fn what_a_custom_function_captures_keeps_its_gradient() {
     check((2.0, 5.0), |at| grad(|(x, k)| custom_gradient(x, |x| k * x, |_, dy| -dy), at), (-1.0, 2.0));
 }
+
+#[test]
+fn an_update_of_some_rows_is_that_of_the_whole_table() {
+    let step = |((table, bias), picks): (Of<(Vec<Vec<f64>>, f64)>, Arr<u32>)| {
+        let loss =
+            |(table, bias): (Arr<Vec<f64>>, Exp<f64>)| table.gather(picks).concat().sum() + bias * table.at(3).at(0);
+        let gradient = grad(loss, (table, bias));
+        let scaled = (table, bias).zip_each(gradient, |p, g| p - 0.5 * g);
+        (scaled, table + -gradient.0 / 4.0, table - (gradient.0 + 1.0), 2.0 * gradient.0)
+    };
+    let table = [vec![1.0], vec![2.0, 3.0], vec![], vec![4.0, 5.0]];
+    let expected = (
+        (vec![vec![1.0], vec![1.0, 2.0], vec![], vec![-0.5, 4.5]], 6.0),
+        vec![vec![1.0], vec![1.5, 2.5], vec![], vec![1.75, 4.75]],
+        vec![vec![0.0], vec![-1.0, 0.0], vec![], vec![-6.0, 3.0]],
+        vec![vec![0.0], vec![4.0, 4.0], vec![], vec![18.0, 2.0]],
+    );
+    check(((&table, 8.0), &[1, 3, 2, 1]), step, expected);
+}

@@ -18,6 +18,7 @@ mod cuda;
 mod data;
 mod dice;
 mod generator;
+mod gradients;
 mod search;
 
 use case::{Floats, Inputs};

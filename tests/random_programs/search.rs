@@ -43,6 +43,11 @@ pub fn is_long_run() -> bool {
     seeds().end - seeds().start > LONG_RUN
 }
 
+/// Whether there are at least as many cases as by default.
+pub fn is_full_run() -> bool {
+    (seeds().end - seeds().start) / setting("FLATWORK_STEP").unwrap_or(1) >= DEFAULT_CASES
+}
+
 fn setting(name: &str) -> Option<u64> {
     env::var(name).ok().map(|text| text.parse().expect("the setting is a number"))
 }

@@ -7,10 +7,11 @@
 //!    gradient of a weight that every round uses is one sum of products.
 
 use super::formula::{FormulaId, Var};
-use super::term::{Binder, Position, Step, Term};
+use super::term::{Binder, Reach, Step, Term};
 use super::{Sweep, holds_floats};
 use crate::nested::{Args, Builder, Mark, Node, NodeId, Op};
 use flatwork_segmented::BinaryOp::*;
+use std::{cell::RefCell, convert::identity};
 
 /// A scan of more floats than this gets its gradients in turn: in parallel, each step is a matrix of that order.
 const MAX_ORDER: usize = 6;
@@ -30,8 +31,7 @@ impl Sweep<'_> {
         let of_first = self.f.at(gradients, zero);
         let if_any = [scope, &[Binder::Guard(has_first)]].concat();
         for term in self.take_apart(if node.op == Op::ScanWith { &if_any } else { scope }, of_first) {
-            let term =
-                if skipped == 1 { term.under(Step::Index(Position { index: zero, covers: false })) } else { term };
+            let term = if skipped == 1 { term.under(Step::at(zero, Reach::Unknown)) } else { term };
             self.send(node.args[node.args.len() - 1], term);
         }
 
@@ -55,8 +55,8 @@ impl Sweep<'_> {
     /// Hands a term of an operator's right operand on to the array of items.
     pub(super) fn item(&mut self, param: NodeId, scope: &[Binder], term: Term) {
         let (items, index) = (self.items[&param], self.positions[&param]);
-        let covers = self.covers(scope[scope.len() - 1].formula(), items);
-        self.send(items, term.under(Step::Index(Position { index, covers })));
+        let reach = if self.covers(scope[scope.len() - 1].formula(), items) { Reach::All } else { Reach::Unknown };
+        self.send(items, term.under(Step::at(index, reach)));
     }
 
     fn states_and_gradients(
@@ -70,7 +70,7 @@ impl Sweep<'_> {
         let (b, step, first) = (self.b, node.regions[node.regions.len() - 1], self.value(node.args[0]));
         let states = match node.op {
             Op::While => self.compute_with(scope, node, [first], |replay, [first]| {
-                let replay = std::cell::RefCell::new(replay);
+                let replay = RefCell::new(replay);
                 let run = |region, state| replay.borrow_mut().call(region, &[state]);
                 b.trace(first, |state| run(node.regions[0], state), |state| run(step, state))
             }),
@@ -140,7 +140,7 @@ impl Builder {
                 let y = link(position, x);
                 let column = |chosen| {
                     let unit = self.with_floats(y, |k, float| self.number_like(float, f64::from(k == chosen)));
-                    self.tuple(&floats(self.sweep(x, y, unit)))
+                    self.tuple(&floats(self.sweep(x, y, unit, &identity)))
                 };
                 self.tuple(&(0..order).map(column).collect::<Args>())
             });
@@ -160,7 +160,7 @@ impl Builder {
     /// The gradient of `x`, given that of `f(x)`.
     fn through(&self, x: NodeId, gradient: NodeId, f: impl FnOnce(NodeId) -> NodeId) -> NodeId {
         let x = self.variable(x);
-        self.sweep(x, f(x), gradient)
+        self.sweep(x, f(x), gradient, &identity)
     }
 
     /// The sum of the tuples `columns`, each times one of the tuple `weights`.

@@ -57,10 +57,7 @@ pub(super) struct MapInfo {
     /// The indices of those loops, and then its own.
     pub vars: Vars,
     pub len: FormulaId,
-    /// Its element, if that takes no loop.
-    pub element: Option<FormulaId>,
-    /// Whether it only arranges what is there already.
-    pub is_view: bool,
+    pub body: RegionId,
 }
 
 /// Equal formulas have one id.
@@ -123,7 +120,6 @@ impl<'b> Formulas<'b> {
         match (form, first.form) {
             (Form::Apply(Op::Field(index)), Form::Apply(Op::Tuple)) => first.args.get(index as usize).copied(),
             (Form::Apply(Op::Len), Form::Map(map)) => Some(self.inside(args[0], self.maps[&map].len, &[])),
-            (Form::Apply(Op::At), Form::Map(map)) if self.maps[&map].is_view => self.element(args[0], args[1]),
             (Form::Apply(Op::SameLength), _) if args[0] == args[1] => Some(args[0]),
             (Form::When, Form::Apply(Op::Literal(condition))) if condition.get() => Some(args[1]),
             (Form::When, _) if self.is_true(args[1]) => Some(args[0]),
@@ -151,14 +147,8 @@ impl<'b> Formulas<'b> {
         })
     }
 
-    /// The element at `position` of a [`Form::Map`], without the map, if that takes no loop.
-    pub fn element(&mut self, array: FormulaId, position: FormulaId) -> Option<FormulaId> {
-        let Form::Map(map) = self[array].form else { return None };
-        Some(self.inside(array, self.maps[&map].element?, &[position]))
-    }
-
     /// `part` of the definition of the [`Form::Map`] `array`, at the indices that it has and then `own`.
-    fn inside(&mut self, array: FormulaId, part: FormulaId, own: &[FormulaId]) -> FormulaId {
+    pub fn inside(&mut self, array: FormulaId, part: FormulaId, own: &[FormulaId]) -> FormulaId {
         let Form::Map(map) = self[array].form else { unreachable!("it is a map") };
         let indices = self[array].args.iter().chain(own).copied();
         let pairs: SmallVec<[_; 4]> = self.maps[&map].vars.iter().copied().zip(indices).collect();
@@ -221,6 +211,11 @@ impl<'b> Formulas<'b> {
             }
             position = self[position].args[0];
         }
+    }
+
+    /// The operands of `id`, if it applies `op`.
+    pub fn operands(&self, id: FormulaId, op: BinaryOp) -> Option<[FormulaId; 2]> {
+        (self[id].form == Form::Apply(Op::Binary(op))).then(|| [self[id].args[0], self[id].args[1]])
     }
 
     pub fn is_true(&self, id: FormulaId) -> bool {

@@ -3,7 +3,7 @@
 use super::Sweep;
 use super::formula::{Form, FormulaId, MapInfo, Var};
 use super::term::{Binder, Scope, loops};
-use crate::nested::{Node, NodeId, Op, Program, RegionId, replay::Replay};
+use crate::nested::{Mark, Node, NodeId, Op, Program, RegionId, replay::Replay};
 use crate::with_stack;
 use flatwork_segmented::UnaryOp;
 use smallvec::SmallVec;
@@ -84,9 +84,7 @@ impl Sweep<'_> {
         if self.b.is_visible(id) {
             self.f.equate(value, id);
         }
-        if let Op::Reduce(_) = node.op {
-            self.reductions.insert(value, id);
-        }
+        self.origins.entry(value).or_insert(id);
         self.values.insert(id, value);
         value
     }
@@ -100,7 +98,7 @@ impl Sweep<'_> {
         let formula = match node.op {
             Op::Literal(value) => self.f.literal(value),
             Op::Map => return self.define_map(id, node, &scope),
-            Op::Print(_) => self.value(node.args[0]),
+            Op::Print(_) | Op::Mark(Mark::Rows) => self.value(node.args[0]),
             _ if is_visible && (node.ty.scalar().is_some_and(|ty| ty.is_float()) || !is_simple(node)) => {
                 return self.f.node(id);
             }
@@ -129,10 +127,8 @@ impl Sweep<'_> {
             let (operands, replay) = self.replay(id, node);
             self.f.table(scope, &operands, replay)
         };
-        let element = self.b.inspect(|program| all_nodes(program, body, &mut is_loop_free));
-        let element = element.then(|| self.value(self.b.result(body)));
-        let (len, is_view) = (self.value(node.args[0]), self.is_view(body));
-        self.f.maps.insert(id, MapInfo { table, vars: loops(&inside), len, element, is_view });
+        let len = self.value(node.args[0]);
+        self.f.maps.insert(id, MapInfo { table, vars: loops(&inside), len, body });
         let indices: Vec<_> = loops(scope).into_iter().map(|var| self.f.var(var)).collect();
         self.f.make(Form::Map(id), &indices)
     }

@@ -17,9 +17,11 @@
 
 mod chains;
 mod emit;
+mod facts;
 mod formula;
 mod forward;
-mod lengths;
+mod readers;
+mod result;
 mod rules;
 mod scalars;
 mod term;
@@ -55,7 +57,8 @@ impl Builder {
     /// `x`. It is an error if `y` fails, or if `dy` has another shape.
     pub fn pull_back(&self, x: NodeId, y: NodeId, dy: NodeId) -> NodeId {
         // The sweep takes the checks of the function for granted, and leaves some out.
-        self.after(self.witness(y, dy), || self.sweep(x, y, dy))
+        let witness = self.witness(y, dy);
+        self.sweep(x, y, dy, &|leaf| self.after(witness, leaf))
     }
 
     /// `x`, through which no gradient passes.
@@ -74,16 +77,17 @@ impl Builder {
         let rule = self.region(&[self.ty(y), self.ty(y)], |params| {
             let dx = rule(params[0], params[1]);
             let fits = self.witness(x, dx);
-            self.each(dx, &mut |number| self.after(fits, || number))
+            self.each(dx, &mut |number| self.after(fits, number))
         });
         self.apply_with(Op::Mark(Mark::Rule), &[y, x], &[rule])
     }
 
-    /// The gradient of `x`, where `y` is known not to fail and `dy` to have its shape.
-    fn sweep(&self, x: NodeId, y: NodeId, dy: NodeId) -> NodeId {
+    /// The gradient of `x`, where `y` is known not to fail and `dy` to have its shape. Each of its leaves goes
+    /// through `wait`.
+    fn sweep(&self, x: NodeId, y: NodeId, dy: NodeId, wait: &dyn Fn(NodeId) -> NodeId) -> NodeId {
         // Using the variable reports it if it has left its closure.
         self.stop_gradient(x);
-        self.draft(|| if self.has_failed() { x } else { Sweep::new(self, x, y).run(y, dy) })
+        self.draft(|| if self.has_failed() { x } else { Sweep::new(self, x, y).run(y, dy, wait) })
     }
 
     /// `true`, once every scalar of `a` is computed, and `b` is known to have the same shape.
@@ -95,8 +99,8 @@ impl Builder {
         parts.reduce(|all, next| self.binary(BinaryOp::And, all, next)).unwrap_or_else(|| self.literal(true))
     }
 
-    fn after(&self, witness: NodeId, value: impl FnOnce() -> NodeId) -> NodeId {
-        self.require(value(), witness, ErrorKind::Assertion, "the function is not computed", &[])
+    fn after(&self, witness: NodeId, value: NodeId) -> NodeId {
+        self.require(value, witness, ErrorKind::Assertion, "the function is not computed", &[])
     }
 }
 
@@ -120,8 +124,8 @@ struct Sweep<'b> {
     varies: FxHashMap<NodeId, smallvec::SmallVec<[RegionId; 4]>>,
     /// The formula that each table of a long formula holds.
     definitions: FxHashMap<FormulaId, FormulaId>,
-    /// The reduction that each of these values is the result of.
-    reductions: FxHashMap<FormulaId, NodeId>,
+    /// The first node that was found to have each value.
+    origins: FxHashMap<FormulaId, NodeId>,
     site: Site,
 }
 
@@ -140,22 +144,21 @@ impl<'b> Sweep<'b> {
                 }
             }
         });
-        let (positions, pending, values, scopes, varies, definitions, reductions) = Default::default();
+        let (positions, pending, values, scopes, varies, definitions, origins) = Default::default();
         let (f, site) = (Formulas::new(b), b.site());
-        Self { b, f, x, active, items, positions, pending, values, scopes, varies, definitions, reductions, site }
+        Self { b, f, x, active, items, positions, pending, values, scopes, varies, definitions, origins, site }
     }
 
-    fn run(mut self, y: NodeId, dy: NodeId) -> NodeId {
-        let (root, seed) = (Scope::new(), self.value(dy));
-        self.send_whole(y, &root, seed);
+    fn run(mut self, y: NodeId, dy: NodeId, wait: &dyn Fn(NodeId) -> NodeId) -> NodeId {
+        let seed = self.value(dy);
+        self.send_whole(y, &[], seed);
         while let Some(last) = self.pending.last_entry().filter(|last| *last.key() != self.x && !self.b.has_failed()) {
             let (node, terms) = last.remove_entry();
             self.visit(node, terms);
         }
         self.b.set_site(self.site);
         let terms = self.pending.remove(&self.x).unwrap_or_default();
-        let gradient = self.whole(self.x, &root, terms);
-        self.f.emit(gradient)
+        self.result(self.x, terms, wait)
     }
 
     fn send(&mut self, node: NodeId, term: Term) {

@@ -2,13 +2,15 @@
 
 use super::Sweep;
 use super::formula::{Form, FormulaId, Var};
-use super::term::{Binder, Position, Step, Term, loops};
+use super::term::{Binder, Position, Reach, Step, Term, loops};
 use crate::nested::{Builder, Mark, Node, NodeId, Op};
 use flatwork_segmented::BinaryOp::*;
 use flatwork_segmented::{Error, ErrorKind, Reduction};
 
 /// More terms than this are added up before they can split again, which they might do at each of a chain of views.
-const MAX_TERMS: usize = 32;
+const MAX_TERMS: usize = 12;
+/// How many offsets may be added to an index that is still seen as one.
+const MAX_OFFSETS: usize = 3;
 
 impl Sweep<'_> {
     pub(super) fn visit(&mut self, id: NodeId, terms: Vec<Term>) {
@@ -43,6 +45,11 @@ impl Sweep<'_> {
     fn gather_terms(&mut self, id: NodeId, node: &Node, scope: &[Binder], mut terms: Vec<Term>) -> Vec<Term> {
         let vars = loops(scope);
         terms.iter_mut().for_each(|term| term.views.retain(|(var, _)| vars.contains(var)));
+        // A number that is read outside a loop, and used in it, gets its sum on the axis where it is read.
+        let is_summed = |term: &Term| term.views.is_empty() && !loops(&term.beyond(scope)).is_empty();
+        if node.op == Op::At && node.ty.scalar().is_some() && terms.iter().all(is_summed) && !vars.is_empty() {
+            return vec![Term::new(scope, self.scalar(scope, &terms))];
+        }
         let limit = if node.ty.scalar().is_some() { 1 } else { MAX_TERMS };
         if terms.len() <= limit || !matches!(node.op, Op::Select | Op::Cond | Op::Map) {
             return terms;
@@ -77,10 +84,7 @@ impl Sweep<'_> {
         match node.op {
             Op::Require(_) | Op::Print(_) | Op::Mark(_) => self.send(node.args[0], term),
             Op::Field(field) => self.send(node.args[0], term.under(Step::Field(field))),
-            Op::Tuple => {
-                let Some(Step::Field(field)) = term.path.pop() else { unreachable!("the term is that of a tuple") };
-                self.send(node.args[field as usize], term);
-            }
+            Op::Tuple => self.send(node.args[term.pop_field()], term),
             Op::At => self.read(node, scope, term),
             Op::Param => self.item(id, scope, term),
             Op::Select | Op::Cond => {
@@ -103,26 +107,29 @@ impl Sweep<'_> {
 
     fn read(&mut self, node: &Node, scope: &[Binder], mut term: Term) {
         let (array, index) = (node.args[0], self.value(node.args[1]));
-        let mut covers = false;
-        if let Form::Var(var) = self.f[self.f.bare(index)].form
-            && let Some(own) = scope.iter().find(|binder| binder.var() == Some(var))
-        {
-            let is_whole = term.views.iter().all(|&(view, position)| view != var || position.covers);
-            covers = is_whole && self.covers(own.formula(), array);
-        }
-        if !covers {
+        let index = self.plain_position(index, MAX_OFFSETS);
+        // A loop of a view stands for the position at which the term has entered that.
+        let is_whole = |this: &Self, index| {
+            term.views.iter().all(|&(view, position)| position.reach == Reach::All || !this.f.mentions(index, &[view]))
+        };
+        let reach = match self.extent_of(index, scope) {
+            Some(extent) if is_whole(self, index) && self.covers(extent, array) => Reach::All,
+            None if self.tiles(index, array, scope).is_some_and(|column| is_whole(self, column)) => Reach::Chunk,
+            _ => Reach::Unknown,
+        };
+        if reach != Reach::All {
             let needed = self.scope(node.args[1]);
             self.require(&mut term, &needed);
         }
         let index = self.seen_by(&term, index);
-        self.send(array, term.under(Step::Index(Position { index, covers })));
+        self.send(array, term.under(Step::at(index, reach)));
     }
 
     /// A term enters a view at the position that it names, so that an element costs the same in a view of any length.
     fn map(&mut self, node: &Node, scope: &[Binder], mut term: Term) {
         let (body, inside) = (node.regions[0], self.open_map(scope, node));
-        let Some(&Step::Index(Position { index, covers })) = term.path.last() else { unreachable!("it is an array") };
-        let is_own = covers && self.invert(index, index, &term.beyond(scope)).is_some();
+        let Some(&Step::Index(Position { index, reach })) = term.path.last() else { unreachable!("it is an array") };
+        let is_own = reach == Reach::All && self.invert(index, index, &term.beyond(scope)).is_some();
         if !term.views.is_empty() || !is_own && self.is_view(body) {
             let position = term.pop_position();
             term.views.push((Var::Of(body), position));
@@ -149,11 +156,7 @@ impl Sweep<'_> {
         for binder in scope.iter().filter(|binder| binder.var().is_none()) {
             let guard = Binder::Guard(self.seen_by(term, binder.formula()));
             if !term.binders.contains(&guard) {
-                let last =
-                    term.binders.iter().rposition(|binder| binder.var().is_some_and(|var| needed.contains(&var)));
-                let first = last.map_or(0, |last| last + 1);
-                let guards = term.binders[first..].iter().take_while(|binder| binder.var().is_none()).count();
-                term.binders.insert(first + guards, guard);
+                term.binders.insert(term.after_loops(&needed), guard);
             }
         }
     }
@@ -183,7 +186,7 @@ impl Sweep<'_> {
                 self.f.masked(wins, gradient)
             }
         };
-        self.send(node.args[0], Term::new(&inside, value).under(Step::Index(Position { index, covers: true })));
+        self.send(node.args[0], Term::new(&inside, value).under(Step::at(index, Reach::All)));
     }
 
     /// Each term loops over the rows and their elements, in place of the result.
@@ -198,7 +201,7 @@ impl Sweep<'_> {
             let mut term = self.transpose(term, &flat);
             term.binders.splice(..flat.len(), nested.iter().copied());
             self.f.substitute_in(&mut term, var, position);
-            term.path.extend([column, row].map(|index| Step::Index(Position { index, covers: true })));
+            term.path.extend([column, row].map(|index| Step::at(index, Reach::All)));
             self.send(node.args[0], term);
         }
     }

@@ -45,8 +45,23 @@ pub(super) enum Step {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Position {
     pub index: FormulaId,
-    /// Whether it is the index of a loop that is at least as long as the array.
-    pub covers: bool,
+    pub reach: Reach,
+}
+
+/// What is known of the elements that a position takes in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Reach {
+    Unknown,
+    /// It is the index of a loop that is at least as long as the array.
+    All,
+    /// It is `row * stride + column`, where the column is such an index for that chunk of the array.
+    Chunk,
+}
+
+impl Step {
+    pub fn at(index: FormulaId, reach: Reach) -> Self {
+        Self::Index(Position { index, reach })
+    }
 }
 
 /// For all indices of the binders, `value` is added to the float that `path` leads to.
@@ -83,11 +98,31 @@ impl Term {
         self.binders = [scope, &self.beyond(scope)].concat();
     }
 
+    /// The place of the first loop that comes after all those of `vars`.
+    pub fn after_loops(&self, vars: &[Var]) -> usize {
+        let last = self.binders.iter().rposition(|binder| binder.var().is_some_and(|var| vars.contains(&var)));
+        let next = last.map_or(0, |last| last + 1);
+        next + self.binders[next..].iter().take_while(|binder| binder.var().is_none()).count()
+    }
+
+    /// Takes the first step, which is into a tuple.
+    pub fn pop_field(&mut self) -> usize {
+        let Some(Step::Field(field)) = self.path.pop() else { unreachable!("the term is that of a tuple") };
+        field as usize
+    }
+
     /// Takes the first step, which is into an array.
     pub fn pop_position(&mut self) -> Position {
         let Some(Step::Index(position)) = self.path.pop() else { unreachable!("the term is that of an array") };
         position
     }
+}
+
+/// The terms of each of a tuple's `fields`.
+pub(super) fn by_field(terms: Vec<Term>, fields: usize) -> Vec<Vec<Term>> {
+    let mut sorted = vec![Vec::new(); fields];
+    terms.into_iter().for_each(|mut term| sorted[term.pop_field()].push(term));
+    sorted
 }
 
 impl Formulas<'_> {

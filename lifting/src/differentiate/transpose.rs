@@ -4,19 +4,16 @@
 //! |---|---|
 //! | a loop's index, or that with an offset | the term at the one index that gives `i` |
 //! | the same for all the loops | their sum, if it is `i` |
+//! | a place in a chunk | that of the chunks, end to end |
 //! | any other, of a float | read from a scatter-add |
-//! | any other, of a row | the sum over the readers of `i`, which are grouped by one sort |
-//!
-//! Only the loops that the position depends on are scattered or grouped. So a row of features is never stored for each
-//! of its readers: it is computed again, from the scalars that each reader leaves and the rows that they name.
+//! | any other, of a row | the sum over the [`readers`](super::readers) of `i` |
 
-use super::formula::{Form, FormulaId, Var, Vars};
-use super::term::{Binder, Position, Scope, Step, Term, loops};
+use super::formula::{Form, FormulaId};
+use super::term::{Binder, Position, Reach, Scope, Step, Term, by_field, loops};
 use super::{Sweep, holds_floats};
 use crate::nested::{NodeId, Op};
 use flatwork_segmented::BinaryOp::*;
-use flatwork_segmented::{ScalarType, Type};
-use rustc_hash::{FxHashMap, FxHashSet};
+use flatwork_segmented::Type;
 
 impl Sweep<'_> {
     /// The gradient of `node` as one value of its type, to be emitted or tabulated. What is no float is the node's own.
@@ -25,21 +22,16 @@ impl Sweep<'_> {
         self.assemble(value, scope, terms)
     }
 
-    fn assemble(&mut self, like: FormulaId, scope: &[Binder], terms: Vec<Term>) -> FormulaId {
+    pub(super) fn assemble(&mut self, like: FormulaId, scope: &[Binder], terms: Vec<Term>) -> FormulaId {
         match self.f[like].ty.clone() {
             ty if !holds_floats(&ty) => like,
             Type::Scalar(_) => self.total(scope, &terms).unwrap_or_else(|| self.f.number_like(like, 0.0)),
             Type::Tuple(fields) => {
-                let mut by_field = vec![Vec::new(); fields.len()];
-                for mut term in terms {
-                    let Some(Step::Field(field)) = term.path.pop() else { unreachable!("the term is that of a tuple") };
-                    by_field[field as usize].push(term);
-                }
                 let field = |(terms, index)| {
                     let like = self.f.field(like, index);
                     self.assemble(like, scope, terms)
                 };
-                let fields: Vec<_> = by_field.into_iter().zip(0..).map(field).collect();
+                let fields: Vec<_> = by_field(terms, fields.len()).into_iter().zip(0..).map(field).collect();
                 self.f.apply(Op::Tuple, &fields)
             }
             Type::Array(_) => {
@@ -82,7 +74,7 @@ impl Sweep<'_> {
             Type::Array(_) => {
                 let (inside, index) = self.over(scope, gradient);
                 let element = self.f.at(gradient, index);
-                under(self.take_apart(&inside, element), Step::Index(Position { index, covers: true })).collect()
+                under(self.take_apart(&inside, element), Step::at(index, Reach::All)).collect()
             }
         }
     }
@@ -96,36 +88,46 @@ impl Sweep<'_> {
     /// Turns the term of an array into one of its element. `inside` is the array's scope and then a loop over it.
     pub(super) fn transpose(&mut self, mut term: Term, inside: &[Binder]) -> Term {
         let [ref scope @ .., Binder::Loop(own, len)] = *inside else { unreachable!("the last binder is a loop") };
-        let (Position { index, covers }, own) = (term.pop_position(), self.f.var(own));
+        let (Position { index, reach }, own) = (term.pop_position(), self.f.var(own));
         term.binders = term.beyond(scope);
-        let free = loops(&term.binders);
+        let (free, is_last) = (loops(&term.binders), term.path.iter().all(|step| matches!(step, Step::Field(_))));
         let inverse = self.invert(index, own, &term.binders);
-        match inverse {
-            Some((place, inverse)) if covers => {
-                let var = term.binders.remove(place).var().expect("it is a loop");
-                self.f.substitute_in(&mut term, var, inverse);
-            }
-            Some((place, inverse)) if !self.f.mentions(term.binders[place].formula(), &free) => {
-                // An offset may be one that only a reader can compute.
-                let needed = if inverse == own { place } else { term.binders.len() };
-                let reached = self.f.reaches(scope, &term.binders[..needed]);
-                let Binder::Loop(var, extent) = term.binders.remove(place) else { unreachable!("it is a loop") };
-                self.f.substitute_in(&mut term, var, inverse);
+        let extent = inverse
+            .filter(|_| reach != Reach::All)
+            .map(|(place, _)| self.steadiest_length(term.binders[place].formula()));
+        match (inverse, extent) {
+            (Some((place, inverse)), None) => self.solve(&mut term, place, inverse),
+            (Some((place, inverse)), Some(extent)) if !self.f.mentions(extent, &free) => {
                 let within = self.f.binary(Lt, inverse, extent);
+                // An offset, or a length, may be one that only a reader can compute.
+                let needed = match inverse == own {
+                    true if self.is_safe(extent, scope) => 0,
+                    true => place,
+                    false => term.binders.len(),
+                };
+                let reached = self.f.reaches(scope, &term.binders[..needed]);
+                self.solve(&mut term, place, inverse);
                 term.binders.insert(0, Binder::Guard(self.f.when(reached, within)));
             }
             _ if !self.f.mentions(index, &free) => {
                 let (reached, is_read) = (self.f.reaches(scope, &term.binders), self.f.binary(Eq, own, index));
                 term.binders.insert(0, Binder::Guard(self.f.when(reached, is_read)));
             }
-            _ if term.path.iter().all(|step| matches!(step, Step::Field(_))) => {
-                let sums = self.scatter(&mut term, scope, index, len);
-                term.value = self.f.at(sums, own);
+            _ if is_last => {
+                let chunked = (reach == Reach::Chunk).then(|| self.by_chunks(term.clone(), scope, index, len));
+                let sums = chunked.flatten().unwrap_or_else(|| self.scatter(term.clone(), scope, index, len));
+                (term.binders, term.value) = (Scope::new(), self.f.at(sums, own));
             }
             _ => self.group(&mut term, scope, index, len, own),
         }
         term.binders.splice(0..0, inside.iter().copied());
         term
+    }
+
+    /// Takes the loop at `place` out of the term, for its one index `value`.
+    fn solve(&mut self, term: &mut Term, place: usize, value: FormulaId) {
+        let var = term.binders.remove(place).var().expect("it is a loop");
+        self.f.substitute_in(term, var, value);
     }
 
     /// If `index` follows one of the loops of `binders` step by step: that loop's place, and its index where `index` is
@@ -152,101 +154,25 @@ impl Sweep<'_> {
         crate::with_stack(|| self.invert(operand, wanted, binders))
     }
 
-    /// The array of what the term adds to each of `len` floats. It leaves the term no binders.
-    fn scatter(&mut self, term: &mut Term, scope: &[Binder], index: FormulaId, len: FormulaId) -> FormulaId {
-        let (b, readers) = (self.b, self.take_readers(term, index));
-        let (position, value) = (self.checked(index, len), self.f.sum(&std::mem::take(&mut term.binders), term.value));
-        let pair = self.f.apply(Op::Tuple, &[position, value]);
-        let pairs = self.list(&readers, pair);
-        self.f.compute(scope, &[pairs, len], |operands| b.apply(Op::ScatterAdd, operands))
-    }
-
-    /// Makes the term loop over the readers of the element `own`, of `len`.
-    fn group(&mut self, term: &mut Term, scope: &[Binder], index: FormulaId, len: FormulaId, own: FormulaId) {
-        let (b, readers) = (self.b, self.take_readers(term, index));
-        let vars = loops(&readers);
-        let mut kept: Vec<_> = vars.iter().map(|&var| self.f.var(var)).collect();
-        let mut fields = kept.clone();
-        if term.binders.iter().all(|binder| binder.var().is_some()) {
-            let reached = self.f.reaches(&[scope, &readers].concat(), &term.binders);
-            for scalar in self.scalars_of_readers(term, index, &vars) {
-                kept.push(scalar);
-                fields.push(self.f.when(reached, scalar));
-            }
+    /// The array of what the term adds to each of `len` floats, which it reaches chunk by chunk.
+    fn by_chunks(&mut self, mut term: Term, scope: &[Binder], index: FormulaId, len: FormulaId) -> Option<FormulaId> {
+        let [start, column] = self.f.operands(index, WrappingAdd)?;
+        let [row, stride] = self.f.operands(start, WrappingMul)?;
+        if self.f.mentions(stride, &loops(&term.binders)) || !self.is_safe(stride, scope) {
+            return None;
         }
-        // Narrow keys sort faster.
-        let key = Some(self.f.bare(index)).filter(|&key| self.f[key].ty == ScalarType::U32.into()).unwrap_or(index);
-        let record = self.f.apply(Op::Tuple, &fields);
-        let pair = self.f.apply(Op::Tuple, &[key, record]);
-        let pairs = self.list(&readers, pair);
-        let groups = self.f.compute(scope, &[pairs, len], |operands| b.group(operands[0], operands[1]));
-
-        let group = self.f.at(groups, own);
-        let (reader, place) = self.over(&[], group);
-        let record = self.f.at(group, place);
-        let mut done: FxHashMap<_, _> =
-            kept.into_iter().zip(0..).map(|(old, k)| (old, self.f.field(record, k))).collect();
-        done.insert(index, own);
-        self.f.replace_in(term, &vars, &mut done);
-        term.binders.splice(0..0, reader);
-    }
-
-    /// The largest scalars in the term's value that vary with the readers `vars` and with none of its own loops.
-    fn scalars_of_readers(&self, term: &Term, index: FormulaId, vars: &[Var]) -> Vec<FormulaId> {
-        let (inner, mut found) = (loops(&term.binders), Vec::new());
-        let (mut seen, mut pending) = (FxHashSet::default(), vec![term.value]);
-        while let Some(id) = pending.pop() {
-            let formula = &self.f[id];
-            if id == index || !self.f.mentions(id, vars) || !seen.insert(id) {
-                continue;
-            }
-            match formula.form {
-                _ if matches!(self.f[self.f.bare(id)].form, Form::Var(_)) => {}
-                Form::Apply(Op::Len) => {}
-                _ if formula.ty.scalar().is_some() && !self.f.mentions(id, &inner) => found.push(id),
-                // A side may fail where it is not taken.
-                Form::Branch | Form::When => pending.push(formula.args[0]),
-                _ => pending.extend(&formula.args),
-            }
-        }
-        found
-    }
-
-    /// Takes from the term the binders that it takes to compute `index`, and gives them.
-    fn take_readers(&mut self, term: &mut Term, index: FormulaId) -> Scope {
-        let mut needed: Vars = self.f[index].vars.clone();
-        let last = term.binders.iter().rposition(|binder| binder.var().is_some_and(|var| needed.contains(&var)));
-        let last = last.expect("the index depends on a loop");
-        let guards = term.binders[last + 1..].iter().take_while(|binder| binder.var().is_none()).count();
-        let mut readers: Scope = term.binders.drain(..=last + guards).collect();
-        for binder in readers.iter_mut().rev() {
-            if let Binder::Loop(var, len) = *binder
-                && !needed.contains(&var)
-            {
-                term.binders.insert(0, std::mem::replace(binder, Binder::Guard(self.f.is_positive(len))));
-            }
-            needed.extend(self.f[binder.formula()].vars.iter().copied());
-        }
-        readers
-    }
-
-    /// The array of `element` at each index of `binders`.
-    fn list(&mut self, binders: &[Binder], element: FormulaId) -> FormulaId {
-        binders.iter().rev().enumerate().fold(element, |inner, (depth, &binder)| {
-            let rows = match binder {
-                Binder::Loop(var, len) => self.f.generate(var, len, inner),
-                Binder::Guard(condition) => {
-                    let (var, count) = (self.f.fresh(), self.f.apply(Op::Cast(ScalarType::U64), &[condition]));
-                    self.f.generate(var, count, inner)
-                }
-            };
-            if depth == 0 { rows } else { self.f.apply(Op::Concat, &[rows]) }
-        })
-    }
-
-    /// `index`, checked again. The function's own checks may run later than the gradient, and a scatter trusts it.
-    fn checked(&mut self, index: FormulaId, len: FormulaId) -> FormulaId {
-        let bare = self.f.bare(index);
-        self.f.apply(Op::Bounds, &[bare, len])
+        let (vars, one) = ([self.f.fresh(), self.f.fresh()], self.f.literal(1u64));
+        let (stride, own_row) = (self.f.binary(Max, stride, one), self.f.var(vars[0]));
+        let (last, start) = (self.f.binary(WrappingSub, len, one), self.f.binary(WrappingMul, own_row, stride));
+        let (last_row, left) = (self.f.binary(Div, last, stride), self.f.binary(WrappingSub, len, start));
+        let (rows, has_rows) = (self.f.binary(WrappingAdd, last_row, one), self.f.is_positive(len));
+        let (rows, columns) = (self.f.masked(has_rows, rows), self.f.binary(Min, stride, left));
+        let inside = [scope, &[Binder::Loop(vars[0], rows), Binder::Loop(vars[1], columns)]].concat();
+        term.path = vec![Step::at(column, Reach::All), Step::at(row, Reach::Unknown)];
+        let term = self.transpose(term, &inside[..inside.len() - 1]);
+        let term = self.transpose(term, &inside);
+        let sum = self.total(&inside, &[term])?;
+        let sums = self.list(&inside[scope.len()..], sum);
+        Some(self.f.tabulate(scope, sums))
     }
 }

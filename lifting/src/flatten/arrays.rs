@@ -317,6 +317,19 @@ impl Flattener<'_> {
         })
     }
 
+    /// The prefix sum of `lengths`, if they are those of all the rows of a stored array, whose descriptor has it.
+    pub(super) fn row_starts(&mut self, context: Context, lengths: NodeId, frame: FrameId) -> Option<ArrayId> {
+        let rows = self.nested.rows_measured_by(lengths).filter(|_| context.axis == ROOT && context.guard.is_none())?;
+        let rows = self.value(rows, frame).array();
+        let Array { len, elements, .. } = self.arrays.arrays[rows].clone();
+        let Elements::Window(Source::Stored(Columns::Rows(descriptor, _)), first) = elements else { return None };
+        self.graph.is_literal(first, 0u64).then(|| {
+            let opening = self.open_child(context, len);
+            let start = self.graph.start(descriptor, opening.index);
+            self.gather_up(opening, Lifted::Scalar(start), len)
+        })
+    }
+
     pub(super) fn concat(&mut self, context: Context, rows: ArrayId) -> ArrayId {
         let Array { len, elements, .. } = self.arrays.arrays[rows].clone();
         if let Elements::Window(Source::Stored(Columns::Rows(descriptor, elements)), first) = elements {

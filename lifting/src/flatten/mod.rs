@@ -273,6 +273,7 @@ impl Flattener<'_> {
             Op::SameLength => Lifted::Scalar(self.same_length(context, scalar(0), scalar(1))),
             Op::Concat => Lifted::Array(self.concat(context, args[0].array())),
             Op::Reduce(op) => Lifted::Scalar(self.reduce(context, id, op, args[0].array())),
+            Op::PrefixSum if let Some(starts) = self.row_starts(context, node.args[0], frame) => Lifted::Array(starts),
             Op::PrefixSum => Lifted::Array(self.prefix_sum(context, args[0].array())),
             Op::ReduceWith | Op::ScanWith => {
                 let fold = match (node.op, args.len()) {

@@ -3,7 +3,7 @@
 use super::arrays::{ArrayId, Source};
 use super::lengths::Opening;
 use super::{Context, Flattener, Lifted};
-use crate::flat::{AxisId, Columns, Kind, Op, ValueId};
+use crate::flat::{AxisId, Columns, Graph, Kind, Op, ValueId};
 use flatwork_segmented::{BinaryOp, Reduction, ScalarType};
 
 /// The pairs of a scatter, with their positions stored.
@@ -36,11 +36,16 @@ impl Flattener<'_> {
         let targets = self.open_child(context, len);
         let pairs = self.pairs(context, pairs, targets);
         let (size, own) = (self.graph.size(targets.axis), self.graph.position(targets.axis));
-        let total = self.exact_total(Reduction::Sum, pairs.scalar, |graph, x| {
+        let sums = |graph: &mut Graph, x| {
             let numbers = graph.store(x, pairs.axis);
             let sums = graph.add(Op::ScatterAdd, &[pairs.positions, numbers, pairs.count, size], graph[numbers].kind);
             graph.read(sums, own)
-        });
+        };
+        // A count of stored pairs cannot overflow.
+        let total = match self.graph.is_literal(pairs.scalar, 1u64) {
+            true => sums(&mut self.graph, pairs.scalar),
+            false => self.exact_total(Reduction::Sum, pairs.scalar, sums),
+        };
         match self.graph[total].op {
             Op::Load => self.stored(self.graph[total].args[0], targets, len),
             _ => self.gather_up(targets, Lifted::Scalar(total), len),

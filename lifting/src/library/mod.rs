@@ -19,9 +19,11 @@ mod reductions;
 mod rows;
 mod scalars;
 mod sorting;
+mod stable;
 mod tensors;
 #[cfg(test)]
 mod tests;
+mod updates;
 mod variants;
 
 use crate::Fault;

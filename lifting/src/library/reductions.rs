@@ -137,7 +137,7 @@ impl Builder {
         // A row of -∞ takes the logarithm of one, not of zero, to keep its gradient finite.
         let nothing = self.eq(self.sum(exps), self.number_like(shift, 0.0));
         let shift = self.select(nothing, self.number_like(shift, f64::NEG_INFINITY), shift);
-        self.binary(Add, shift, self.unary(UnaryOp::Ln, self.total_or_one(exps)))
+        self.binary(Add, shift, self.plain(UnaryOp::Ln, self.total_or_one(exps)))
     }
 
     /// `exp(x) / sum(exp(x))`, with no overflow on the way; zeros if every element is -∞.
@@ -151,7 +151,7 @@ impl Builder {
     /// The logarithm of [`Builder::softmax`], with no underflow on the way.
     pub fn log_softmax(&self, xs: NodeId) -> NodeId {
         let (shift, exps) = self.shifted_exps(xs);
-        let log_total = self.unary(UnaryOp::Ln, self.total_or_one(exps));
+        let log_total = self.plain(UnaryOp::Ln, self.total_or_one(exps));
         self.map(xs, |x| self.binary(Sub, self.binary(Sub, x, shift), log_total))
     }
 

@@ -1,6 +1,6 @@
 //! Operations on rows that are equally long.
 
-use crate::nested::{Args, Builder, NodeId};
+use crate::nested::{Args, Builder, NodeId, RegionId};
 use flatwork_segmented::BinaryOp::*;
 use flatwork_segmented::{ErrorKind, Type};
 
@@ -85,7 +85,11 @@ impl Builder {
 
     /// The least length and the greatest: with no rows, `u64::MAX` and zero.
     fn extreme_lengths(&self, rows: NodeId) -> (NodeId, NodeId) {
-        let lengths = self.map(rows, |row| self.len(row));
-        (self.min(lengths), self.max(lengths))
+        let measure = || {
+            let lengths = self.map(rows, |row| self.len(row));
+            (self.min(lengths), self.max(lengths))
+        };
+        // Rows of the root are measured there, once and under no guard, however deep the question is asked.
+        if self.node(rows).home == RegionId::ROOT { self.outside(RegionId::ROOT, measure) } else { measure() }
     }
 }

@@ -5,14 +5,14 @@ use flatwork_segmented::BinaryOp::{self, *};
 use flatwork_segmented::{ErrorKind, ScalarType, UnaryOp};
 
 impl Builder {
-    /// A primitive operation on one scalar.
+    /// A primitive operation on one scalar, in a stable form if the operand calls for one.
     pub fn unary(&self, op: UnaryOp, x: NodeId) -> NodeId {
-        self.apply(Op::Unary(op), &[x])
+        self.stable_unary(op, x).unwrap_or_else(|| self.plain(op, x))
     }
 
-    /// A primitive operation on two scalars of one type.
+    /// A primitive operation on two scalars of one type, in a stable form if the operands call for one.
     pub fn binary(&self, op: BinaryOp, a: NodeId, b: NodeId) -> NodeId {
-        self.apply(Op::Binary(op), &[a, b])
+        self.stable_binary(op, a, b).unwrap_or_else(|| self.apply(Op::Binary(op), &[a, b]))
     }
 
     /// `x` as a number of type `to`; an error if an integer type cannot hold it.
@@ -64,7 +64,7 @@ impl Builder {
     /// `ln(1 + exp(x))`, with no overflow on the way.
     pub fn softplus(&self, x: NodeId) -> NodeId {
         let (negative, decay) = self.sign_and_decay(x);
-        self.binary(Add, self.select(negative, self.number_like(x, 0.0), x), self.unary(UnaryOp::Ln1p, decay))
+        self.binary(Add, self.select(negative, self.number_like(x, 0.0), x), self.plain(UnaryOp::Ln1p, decay))
     }
 
     /// Whether `x < 0`, and `exp(-|x|)`. Sharing one test keeps the two sides consistent at zero.

@@ -4,14 +4,14 @@ use crate::nested::{Args, Builder, NodeId};
 use flatwork_segmented::{BinaryOp, Type};
 
 impl Builder {
-    /// `x` with `f` applied to each scalar. `f` is called once for each scalar in the type of `x`.
+    /// `x` with `f` applied to each scalar. `f` is called for each scalar in the type of `x`, in order.
     pub fn each(&self, x: NodeId, f: &mut dyn FnMut(NodeId) -> NodeId) -> NodeId {
         match self.ty(x) {
             Type::Scalar(_) => f(x),
             Type::Tuple(fields) => {
                 self.tuple(&(0..fields.len()).map(|index| self.each(self.field(x, index), f)).collect::<Args>())
             }
-            Type::Array(_) => self.map(x, |element| self.each(element, f)),
+            Type::Array(_) => self.scale_rows(self.map(x, |element| self.each(element, f)), x, f),
         }
     }
 
@@ -24,6 +24,7 @@ impl Builder {
                 let field = |index| self.zip_each(self.field(a, index), self.field(b, index), f);
                 self.tuple(&(0..fields.len()).map(field).collect::<Args>())
             }
+            Type::Array(_) if let Some(updated) = self.update_rows(a, b, f) => updated,
             Type::Array(_) => self.zip_with(a, b, |a, b| self.zip_each(a, b, f)),
         }
     }

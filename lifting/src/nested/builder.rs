@@ -143,7 +143,21 @@ impl Builder {
         self.set_site(site);
         let State { program, drafts, .. } = &mut *self.state.borrow_mut();
         drafts.truncate(drafts.partition_point(|draft| draft.start < start));
-        drafts.push(start..program.nodes.len());
+        drafts.extend(Some(start..program.nodes.len()).filter(|draft| !draft.is_empty()));
+        result
+    }
+
+    /// Runs `f` in `region`, which is the open one or one around it.
+    pub(crate) fn outside<R>(&self, region: RegionId, f: impl FnOnce() -> R) -> R {
+        let mut left = Vec::new();
+        while let state = &mut *self.state.borrow_mut()
+            && ![region, RegionId::ROOT].contains(&state.current)
+        {
+            left.push(state.current);
+            state.leave();
+        }
+        let result = f();
+        left.into_iter().rev().for_each(|region| self.state.borrow_mut().enter(region));
         result
     }
 
@@ -179,14 +193,23 @@ impl Builder {
         let visible = self.state.borrow().check_visible(&[result]);
         let result = visible.map_or_else(|mistake| self.fail(mistake), |()| result);
         let state = &mut *self.state.borrow_mut();
+        // A closure that panicked has left its own region open.
+        state.current = region;
         state.program.regions[region].result = result;
-        state.is_open[region] = false;
-        state.current = state.program.regions[region].parent;
-        state.depth = state.depth.saturating_sub(1);
+        state.leave();
     }
 }
 
 impl State {
+    fn enter(&mut self, region: RegionId) {
+        (self.is_open[region], self.current, self.depth) = (true, region, self.depth + 1);
+    }
+
+    fn leave(&mut self) {
+        self.is_open[self.current] = false;
+        (self.current, self.depth) = (self.program.regions[self.current].parent, self.depth.saturating_sub(1));
+    }
+
     fn is_visible(&self, node: NodeId) -> bool {
         self.is_open[self.program.nodes[node].home]
     }
@@ -205,7 +228,7 @@ impl State {
         let home = self.program.regions.push(Region::inside(self.current));
         self.is_open.push(true);
         self.operator_depth.push(0);
-        (self.current, self.depth) = (home, self.depth + 1);
+        self.enter(home);
         let param = |ty: &Type| Node {
             op: Op::Param,
             args: Args::new(),

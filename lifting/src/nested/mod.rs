@@ -167,6 +167,8 @@ pub enum Mark {
     Rule,
     /// `(states, first) { state -> next state }`: the array holds the states of this loop, from the first to the last.
     Trace,
+    /// `(value, table, indices, rows)`: it has the shape of the table, and is zero but for these distinct rows.
+    Rows,
 }
 
 impl Op {
@@ -180,5 +182,18 @@ impl Program {
     /// The node that the program returns.
     pub fn result(&self) -> NodeId {
         self.regions[RegionId::ROOT].result
+    }
+
+    /// The operands of `node`, if it applies `op`.
+    pub(crate) fn operands_of(&self, node: NodeId, op: Op) -> Option<&[NodeId]> {
+        (self.nodes[node].op == op).then(|| &self.nodes[node].args[..])
+    }
+
+    /// For `map(len(rows)) { i -> len(rows[i]) }`, the rows.
+    pub(crate) fn rows_measured_by(&self, lengths: NodeId) -> Option<NodeId> {
+        let rows = self.operands_of(self.operands_of(lengths, Op::Map)?[0], Op::Len)?[0];
+        let body = &self.regions[self.nodes[lengths].regions[0]];
+        let read = self.operands_of(self.operands_of(body.result, Op::Len)?[0], Op::At)?;
+        (*read == [rows, body.params[0]]).then_some(rows)
     }
 }

@@ -82,6 +82,11 @@ pub(super) fn result_type(program: &Program, op: Op, args: &[NodeId], regions: &
             result.clone()
         }
         (Op::Mark(Mark::Variable(_) | Mark::Stop), &[value], []) => value.clone(),
+        (Op::Mark(Mark::Rows), &[value, table, Array(index), rows], [])
+            if value == table && value == rows && **index == SIZE =>
+        {
+            value.clone()
+        }
         (Op::Mark(Mark::Rule), &[value, argument], &[rule]) if returns(rule, &[value, value]) == Some(argument) => {
             value.clone()
         }

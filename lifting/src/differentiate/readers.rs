@@ -1,0 +1,150 @@
+//! Positions that no formula inverts. The *readers* are listed: the indices of the loops that the position depends on.
+//!
+//! The other loops stay loops. So a row of features is never stored for each of its readers: the readers are grouped by
+//! one sort, and the row is computed again from the scalars that each has left and the rows that those name.
+
+use super::Sweep;
+use super::formula::{Form, FormulaId, Var, Vars};
+use super::term::{Binder, Scope, Term, loops};
+use crate::nested::{Builder, NodeId, Op};
+use flatwork_segmented::BinaryOp::*;
+use flatwork_segmented::ScalarType;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+impl Sweep<'_> {
+    /// The array of what the term adds to each of `len` floats.
+    pub(super) fn scatter(&mut self, mut term: Term, scope: &[Binder], index: FormulaId, len: FormulaId) -> FormulaId {
+        let (b, readers) = (self.b, self.take_readers(&mut term, index, None));
+        // The function's own checks may run later than this, and a scatter trusts its positions.
+        let position = self.f.apply(Op::Bounds, &[self.f.bare(index), len]);
+        let value = self.f.sum(&term.binders, term.value);
+        let pair = self.f.apply(Op::Tuple, &[position, value]);
+        let pairs = self.list(&readers, pair);
+        self.f.compute(scope, &[pairs, len], |operands| b.apply(Op::ScatterAdd, operands))
+    }
+
+    /// Makes the term loop over the readers of the element `own`, of `len`.
+    pub(super) fn group(
+        &mut self,
+        term: &mut Term,
+        scope: &[Binder],
+        index: FormulaId,
+        len: FormulaId,
+        own: FormulaId,
+    ) {
+        let bare = self.f.bare(index);
+        let is_unsigned = matches!(self.f[bare].ty.scalar(), Some(ScalarType::U32 | ScalarType::U64));
+        let key = self.steadiest(if is_unsigned { bare } else { index });
+        let (b, readers) = (self.b, self.take_readers(term, key, Some(scope)));
+        let vars = loops(&readers);
+        let mut kept: Vec<_> = vars.iter().map(|&var| self.f.var(var)).collect();
+        let mut fields = kept.clone();
+        if term.binders.iter().all(|binder| binder.var().is_some()) {
+            let reached = self.f.reaches(&[scope, &readers].concat(), &term.binders);
+            for scalar in self.scalars_of_readers(term, index, &vars) {
+                kept.push(scalar);
+                fields.push(self.f.when(reached, scalar));
+            }
+        }
+        let record = self.f.apply(Op::Tuple, &fields);
+        let pair = self.f.apply(Op::Tuple, &[key, record]);
+        let pairs = self.list(&readers, pair);
+        let groups = self.f.compute(scope, &[pairs, len], |operands| b.group_within(operands[0], operands[1]));
+
+        let group = self.f.at(groups, own);
+        let (reader, place) = self.over(&[], group);
+        let record = self.f.at(group, place);
+        let mut done: FxHashMap<_, _> =
+            kept.into_iter().zip(0..).map(|(old, k)| (old, self.f.field(record, k))).collect();
+        done.insert(index, own);
+        self.f.replace_in(term, &vars, &mut done);
+        term.binders.splice(0..0, reader);
+    }
+
+    /// The largest scalars in the term's value that vary with the readers `vars` and with none of its own loops.
+    fn scalars_of_readers(&self, term: &Term, index: FormulaId, vars: &[Var]) -> Vec<FormulaId> {
+        let (inner, mut found) = (loops(&term.binders), Vec::new());
+        let (mut seen, mut pending) = (FxHashSet::default(), vec![term.value]);
+        while let Some(id) = pending.pop() {
+            let formula = &self.f[id];
+            if id == index || !self.f.mentions(id, vars) || !seen.insert(id) {
+                continue;
+            }
+            match formula.form {
+                _ if matches!(self.f[self.f.bare(id)].form, Form::Var(_)) => {}
+                Form::Apply(Op::Len) => {}
+                _ if formula.ty.scalar().is_some() && !self.f.mentions(id, &inner) => found.push(id),
+                // A side may fail where it is not taken.
+                Form::Branch | Form::When => pending.push(formula.args[0]),
+                _ => pending.extend(&formula.args),
+            }
+        }
+        found
+    }
+
+    /// Takes from the term the binders that it takes to compute `index`, and gives them. If the `scope` around them is
+    /// given, there may be readers too that the function never reaches, since a loop that stays behind is empty.
+    pub(super) fn take_readers(&mut self, term: &mut Term, index: FormulaId, scope: Option<&[Binder]>) -> Scope {
+        let mut needed: Vars = self.f[index].vars.clone();
+        let mut readers: Scope = term.binders.drain(..term.after_loops(&needed)).collect();
+        for place in (0..readers.len()).rev() {
+            match readers[place] {
+                Binder::Loop(var, len) if needed.contains(&var) => {
+                    // A length that a zip has checked may depend on a loop that nothing else needs.
+                    if self.f[len].vars.iter().any(|var| !needed.contains(var)) {
+                        readers[place] = Binder::Loop(var, self.steadiest_length(len));
+                    }
+                }
+                Binder::Loop(_, len) => {
+                    term.binders.insert(0, readers.remove(place));
+                    if scope.is_some_and(|scope| self.are_safe(&[scope, &readers].concat(), scope.len() + place, index))
+                    {
+                        continue;
+                    }
+                    readers.insert(place, Binder::Guard(self.f.is_positive(len)));
+                }
+                Binder::Guard(_) => {}
+            }
+            needed.extend(self.f[readers[place].formula()].vars.iter().copied());
+        }
+        readers
+    }
+
+    /// Whether the binders from `first` on, and then `index`, can be computed wherever those before them hold.
+    fn are_safe(&mut self, binders: &[Binder], first: usize, index: FormulaId) -> bool {
+        (first..binders.len()).all(|place| self.is_safe(binders[place].formula(), &binders[..place]))
+            && self.is_safe(index, binders)
+    }
+
+    /// The array of `element` at each index of `binders`.
+    pub(super) fn list(&mut self, binders: &[Binder], element: FormulaId) -> FormulaId {
+        if binders.is_empty() {
+            let (var, one) = (self.f.fresh(), self.f.literal(1u64));
+            return self.f.generate(var, one, element);
+        }
+        binders.iter().rev().enumerate().fold(element, |inner, (depth, &binder)| {
+            let rows = match binder {
+                Binder::Loop(var, len) => self.f.generate(var, len, inner),
+                Binder::Guard(condition) => {
+                    let (var, count) = (self.f.fresh(), self.f.apply(Op::Cast(ScalarType::U64), &[condition]));
+                    self.f.generate(var, count, inner)
+                }
+            };
+            if depth == 0 { rows } else { self.f.apply(Op::Concat, &[rows]) }
+        })
+    }
+}
+
+impl Builder {
+    /// As [`Builder::group`], for unsigned keys, but one that is too great is left out. So the sort needs the keys alone,
+    /// and is constant if they are.
+    fn group_within(&self, pairs: NodeId, len: NodeId) -> NodeId {
+        let keys = self.column(pairs, 0);
+        let ones = self.map(keys, |key| {
+            self.tuple(&[self.binary(Min, self.narrow(key, ScalarType::U64), len), self.literal(1u64)])
+        });
+        let counts = self.apply(Op::ScatterAdd, &[ones, self.successor(len)]);
+        let (starts, sorted) = (self.prefix_sum(counts), self.permute(self.column(pairs, 1), self.argsort(keys)));
+        self.generate(len, |row| self.window(sorted, self.read(starts, row), self.read(counts, row)))
+    }
+}
