@@ -29,6 +29,7 @@
 #[macro_use]
 pub(crate) mod isa;
 
+mod addresses;
 mod arithmetic;
 mod by_row;
 mod cast;

@@ -3,20 +3,20 @@
 //! Their vectors lie along the run, and what they accumulate stays in registers. They ask for the runs that come next
 //! well ahead, since no processor foresees those. A table needs no padding.
 
+use super::addresses::{Addresses, MAX_LEN, Room, SMALL_TABLE, prefetch_run, runs_ahead};
 use super::by_row::halve;
 use super::isa::Target;
 use super::monoid::{Extreme, Monoid, Product, Sum};
-use super::prefetch::{CACHE_LINE, prefetch_at};
+use super::prefetch::CACHE_LINE;
 use super::vector::{Vector, lanes_mut};
-use super::{Isa, Lanes, RowTile};
+use super::{Isa, Lanes, MAX_TILE, RowTile};
 use crate::{Reduction, ScalarType};
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Pod;
 use fearless_simd::prelude::*;
+use std::mem::MaybeUninit;
 
-/// The most lanes in a vector of floats.
-const MAX_LEN: usize = 16;
-/// How many cache lines to have on their way at once.
-const LINES_AHEAD: usize = 64;
+/// A mispredicted end of a row takes as long as this many edges lose by having no loop for each row.
+const EDGES_PER_SURPRISE: usize = 12;
 
 /// Runs of a table. The one for each index starts at `index * stride + shift`, which wraps.
 #[derive(Clone, Copy, Debug)]
@@ -76,68 +76,6 @@ impl Isa {
     /// Gathers runs.
     pub fn copy_runs(self) -> CopyFn {
         with_target!(self, S => copy::<S>)
-    }
-}
-
-/// [`Runs`] of a known type.
-#[derive(Clone, Copy)]
-struct Table<'a, T> {
-    scalars: &'a [T],
-    indices: &'a [usize],
-    stride: usize,
-    shift: usize,
-}
-
-impl<'a, T: Pod> Table<'a, T> {
-    #[inline(always)]
-    fn new(Runs { table, indices, stride, shift }: Runs<'a>) -> Self {
-        // An empty table need not be aligned.
-        Self { scalars: if table.is_empty() { &[] } else { bytemuck::cast_slice(table) }, indices, stride, shift }
-    }
-
-    #[inline(always)]
-    fn start(&self, index: usize) -> usize {
-        index.wrapping_mul(self.stride).wrapping_add(self.shift)
-    }
-
-    /// Asks for `len` scalars of a run, if there is such a run.
-    #[inline(always)]
-    fn prefetch(&self, run: usize, len: usize) {
-        if let Some(&index) = self.indices.get(run) {
-            let first = self.scalars.as_ptr().wrapping_add(self.start(index)).cast::<u8>();
-            let bytes = len * size_of::<T>();
-            for line in 0..bytes.div_ceil(CACHE_LINE) {
-                prefetch_at(first.wrapping_add(line * CACHE_LINE));
-            }
-            prefetch_at(first.wrapping_add(bytes).wrapping_sub(1));
-        }
-    }
-
-    /// Asks for the first runs, and gives how many runs ahead to ask from then on.
-    #[inline(always)]
-    fn prefetch_first(&self, len: usize) -> usize {
-        let ahead = LINES_AHEAD.div_ceil((len * size_of::<T>()).div_ceil(CACHE_LINE) + 1);
-        (0..ahead).for_each(
-            #[inline(always)]
-            |run| self.prefetch(run, len),
-        );
-        ahead
-    }
-
-    /// `reach` scalars from an index, of which the first `len` must be in the table. Any others go through `spare`.
-    #[inline(always)]
-    fn run<'s>(&'s self, index: usize, len: usize, reach: usize, spare: &'s mut [T; MAX_LEN]) -> Option<&'s [T]> {
-        #[cold]
-        fn padded<'s, T: Pod>(rest: &[T], len: usize, spare: &'s mut [T; MAX_LEN]) -> Option<()> {
-            spare.get_mut(..len)?.copy_from_slice(rest.get(..len)?);
-            Some(())
-        }
-        let rest = self.scalars.get(self.start(index)..)?;
-        if rest.len() < reach {
-            padded(rest, len, spare)?;
-            return spare.get(..reach);
-        }
-        Some(&rest[..reach])
     }
 }
 
@@ -206,118 +144,212 @@ fn combine<S: Target, V: Vector<S>>(
     width: usize,
     out: &mut [u8],
 ) -> Option<()> {
-    let one = [V::Element::from(true)];
-    let scales = match scales {
-        Some(Lanes { bytes, uniform }) => {
-            bytemuck::cast_slice(&bytes[..V::WIDTH * if uniform { 1 } else { runs.indices.len() }])
-        }
-        None => &one[..],
+    let (mut room, one) = (Room::new(), [V::Element::from(true)]);
+    let (scales, step) = match scales {
+        Some(Lanes { bytes, uniform: true }) => (bytemuck::cast_slice(&bytes[..V::WIDTH]), 0),
+        Some(Lanes { bytes, .. }) => (bytemuck::cast_slice(&bytes[..V::WIDTH * runs.indices.len()]), usize::MAX),
+        None => (&one[..], 0),
     };
-    let (table, out) = (Table::new(runs), bytemuck::cast_slice_mut(&mut out[..(offsets.len() - 1) * width * V::WIDTH]));
+    let room = &mut room;
+    let (runs, surprises) =
+        vectorized!(S, _ => (room.find(runs, width, V::LEN), surprises(offsets, runs.indices.len())));
+    let (runs, out) = (runs?, bytemuck::cast_slice_mut(&mut out[..(offsets.len() - 1) * width * V::WIDTH]));
+    let is_flat = width >= V::LEN && surprises * EDGES_PER_SURPRISE > runs.len();
     let mut done = 0;
     while done < width {
         let vectors = (width - done).div_ceil(V::LEN).min(8).next_power_of_two();
         // The last band may overlap the one before, so that it has a whole vector.
-        let first = done.min(width.saturating_sub(V::LEN));
-        let band = Band { offsets, scales, width, first, len: (vectors * V::LEN).min(width - first) };
-        let table = Table { shift: table.shift.wrapping_add(first), ..table };
+        let first = done.min(runs.reach() - V::LEN);
+        done = width.min(first + vectors * V::LEN);
+        let band = Band { offsets, runs, scales, step, width, first, last: done.max(V::LEN) - V::LEN };
         match vectors {
-            1 => band.combine::<S, V, 1>(accumulator, table, out),
-            2 => band.combine::<S, V, 2>(accumulator, table, out),
-            4 => band.combine::<S, V, 4>(accumulator, table, out),
-            _ => band.combine::<S, V, 8>(accumulator, table, out),
-        }?;
-        done = first + band.len;
+            1 if is_flat => band.flat::<S, V, 1>(accumulator, out),
+            2 if is_flat => band.flat::<S, V, 2>(accumulator, out),
+            1 => band.by_row::<S, V, 1>(accumulator, out),
+            2 => band.by_row::<S, V, 2>(accumulator, out),
+            4 => band.by_row::<S, V, 4>(accumulator, out),
+            _ => band.by_row::<S, V, 8>(accumulator, out),
+        }
     }
     Some(())
 }
 
-/// The features `first..first + len` of rows of `width`.
+/// The number of rows whose length differs from that of the one before.
+///
+/// # Panics
+/// Unless the offsets rise from zero to `edges`.
+#[inline(always)]
+fn surprises(offsets: &[u32], edges: usize) -> usize {
+    let (mut rise, mut surprises) = (offsets[0] == 0 && offsets[offsets.len() - 1] as usize == edges, 0u32);
+    for (start, end) in offsets.iter().zip(&offsets[1..]) {
+        rise &= start <= end;
+    }
+    assert!(rise);
+    for ((before, start), end) in offsets.iter().zip(&offsets[1..]).zip(offsets.get(2..).unwrap_or(&[])) {
+        surprises += u32::from(end - start != start - before);
+    }
+    surprises as usize
+}
+
+/// Some of the features of rows of `width`, whose offsets lie within the runs.
 #[derive(Clone, Copy)]
 struct Band<'a, T> {
     offsets: &'a [u32],
-    /// One for each run, or one for all.
+    runs: Addresses<'a, T>,
     scales: &'a [T],
+    /// All ones if there is a scale for each run, and zero if there is one for all.
+    step: usize,
     width: usize,
+    /// Where its first vector starts, and its last, which ends within the reach of the runs.
     first: usize,
-    len: usize,
+    last: usize,
 }
 
 impl<T: Pod> Band<'_, T> {
+    /// Vectors that would pass the end are moved back, and do some lanes again. The first half never would.
+    #[inline(always)]
+    fn at<S: Simd, V: Vector<S>, const VECTORS: usize>(&self, vector: usize) -> usize {
+        let at = self.first + vector * V::LEN;
+        if 2 * vector < VECTORS { at } else { at.min(self.last) }
+    }
+
+    /// # Safety
+    /// There must be such an `edge`.
+    #[inline(always)]
+    unsafe fn add<S: Simd, V: Vector<S, Element = T>, const VECTORS: usize>(
+        &self,
+        simd: S,
+        accumulator: impl Accumulator<S, V>,
+        totals: &mut [V; VECTORS],
+        edge: usize,
+    ) {
+        // SAFETY: the edge has a run and a scale, and no vector starts after the last.
+        unsafe {
+            self.runs.prefetch(edge, self.first, VECTORS * V::LEN);
+            let scale = V::splat(simd, *self.scales.get_unchecked(edge & self.step));
+            for (vector, total) in totals.iter_mut().enumerate() {
+                *total = accumulator.add(*total, self.runs.load(simd, edge, self.at::<S, V, VECTORS>(vector)), scale);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn store<S: Simd, V: Vector<S, Element = T>, const VECTORS: usize>(
+        &self,
+        accumulator: impl Accumulator<S, V>,
+        totals: [V; VECTORS],
+        row: &mut [T],
+    ) {
+        for (vector, total) in totals.into_iter().enumerate() {
+            accumulator.finish(total).store(row, self.at::<S, V, VECTORS>(vector));
+        }
+    }
+
+    /// A loop for each row.
     #[inline(never)]
-    fn combine<S: Target, V: Vector<S, Element = T>, const VECTORS: usize>(
+    fn by_row<S: Target, V: Vector<S, Element = T>, const VECTORS: usize>(
         self,
         accumulator: impl Accumulator<S, V>,
-        table: Table<T>,
-        out: &mut [T],
-    ) -> Option<()> {
-        let Self { offsets, scales, width, first, len } = self;
+        mut out: &mut [T],
+    ) {
         vectorized!(S, simd => {
-            // Vectors that would pass the end are moved back, and do some lanes again.
-            let reach = if VECTORS == 1 { V::LEN } else { len.max(VECTORS / 2 * V::LEN + 1) };
-            let at = |vector: usize| (vector * V::LEN).min(reach - V::LEN);
-            let (ahead, mut spare) = (table.prefetch_first(len), [T::zeroed(); MAX_LEN]);
-            let last_scale = scales.len().saturating_sub(1);
-            for (row, bounds) in offsets.windows(2).enumerate() {
+            let band = self;
+            band.runs.prefetch_first(band.first, VECTORS * V::LEN);
+            for bounds in band.offsets.windows(2) {
                 let mut totals = [accumulator.identity(simd); VECTORS];
                 for edge in bounds[0] as usize..bounds[1] as usize {
-                    table.prefetch(edge + ahead, reach);
-                    let run = table.run(table.indices[edge], len, reach, &mut spare)?;
-                    let scale = V::splat(simd, scales[edge.min(last_scale)]);
-                    for (vector, total) in totals.iter_mut().enumerate() {
-                        *total = accumulator.add(*total, V::load(simd, run, at(vector)), scale);
-                    }
+                    // SAFETY: the offsets lie within the runs.
+                    unsafe { band.add(simd, accumulator, &mut totals, edge) };
                 }
                 // A narrow row runs over into the next, which is written later.
-                let out = &mut out[row * width + first..];
-                if out.len() < reach {
-                    accumulator.finish(totals[0]).store(&mut spare, 0);
-                    out[..len].copy_from_slice(&spare[..len]);
-                    continue;
+                if VECTORS == 1 && out.len() < V::LEN {
+                    let mut whole = [T::zeroed(); MAX_LEN];
+                    band.store(accumulator, totals, &mut whole);
+                    out[..band.width].copy_from_slice(&whole[..band.width]);
+                } else {
+                    band.store(accumulator, totals, out);
                 }
-                for (vector, total) in totals.into_iter().enumerate() {
-                    accumulator.finish(total).store(out, at(vector));
-                }
+                out = &mut out[band.width..];
             }
-            Some(())
+        })
+    }
+
+    /// One loop over all edges, with no branch: each stores its row's total so far. The bits are those of `by_row`.
+    #[inline(never)]
+    fn flat<S: Target, V: Vector<S, Element = T>, const VECTORS: usize>(
+        self,
+        accumulator: impl Accumulator<S, V>,
+        out: &mut [T],
+    ) {
+        // For the first edge of a row, one more than the row's number; for any other, zero.
+        let mut begins = [const { MaybeUninit::<u32>::uninit() }; MAX_TILE + 1];
+        let begins = &mut begins[..=self.runs.len()];
+        begins.fill(MaybeUninit::new(0));
+        // SAFETY: each has just been written.
+        let begins = unsafe { begins.assume_init_mut() };
+        vectorized!(S, simd => {
+            let (band, identity) = (self, accumulator.identity(simd));
+            band.runs.prefetch_first(band.first, VECTORS * V::LEN);
+            for ((row, &offset), number) in out.chunks_exact_mut(band.width).zip(band.offsets).zip(1..) {
+                band.store(accumulator, [identity; VECTORS], row);
+                begins[offset as usize] = number;
+            }
+            let (mut totals, mut number) = ([identity; VECTORS], 1);
+            for (edge, &begun) in begins[..band.runs.len()].iter().enumerate() {
+                number = begun.max(number);
+                let goes_on = V::mask(simd, u64::from(begun).wrapping_sub(1) >> 32);
+                for total in &mut totals {
+                    *total = goes_on.select(*total, identity);
+                }
+                // SAFETY: the loop is over the runs.
+                unsafe { band.add(simd, accumulator, &mut totals, edge) };
+                band.store(accumulator, totals, &mut out[(number as usize - 1) * band.width..]);
+            }
         })
     }
 }
 
 #[inline(never)]
 fn dot<S: Target, V: Vector<S> + SimdFloat<S>>(runs: [Runs; 2], width: usize, out: &mut [u8]) -> Option<()> {
-    let [left, right] = runs.map(Table::<V::Element>::new);
-    let (n, reach) = (left.indices.len(), width.max(V::LEN));
+    let (left, right, n) = (&mut Room::new(), &mut Room::new(), runs[0].indices.len());
+    assert_eq!(n, runs[1].indices.len());
     let out = lanes_mut(out, n);
     vectorized!(S, simd => {
+        let (left, right) = (left.find(runs[0], width, V::LEN)?, right.find(runs[1], width, V::LEN)?);
         // The last vector ends with the run, or else is the only one. It leaves out the lanes that are not new.
-        let (last, zero) = (reach - V::LEN, V::repeat(simd, 0));
-        let whole = last.next_multiple_of(V::LEN);
-        let is_new = V::mask(simd, (V::ALL << (whole - last)) & !(u64::MAX << width.min(V::LEN)));
-        let (ahead, _) = (left.prefetch_first(reach), right.prefetch_first(reach));
-        let (mut left_spare, mut right_spare) = ([V::Element::zeroed(); MAX_LEN], [V::Element::zeroed(); MAX_LEN]);
-        for first in (0..n).step_by(V::LEN) {
-            let mut totals = [zero; MAX_LEN];
-            for (total, lane) in totals[..V::LEN].iter_mut().zip(first..n) {
-                for table in [&left, &right] {
-                    if table.indices.get(lane + ahead) != table.indices.get(lane + ahead - 1) {
-                        table.prefetch(lane + ahead, reach);
-                    }
-                }
-                let a = left.run(left.indices[lane], width, reach, &mut left_spare)?;
-                let b = right.run(right.indices[lane], width, reach, &mut right_spare)?;
-                let mut sum = is_new.select(V::load(simd, a, last) * V::load(simd, b, last), zero);
-                for (a, b) in a[..whole].chunks_exact(V::LEN).zip(b[..whole].chunks_exact(V::LEN)) {
-                    sum = V::load(simd, a, 0).mul_add(V::load(simd, b, 0), sum);
-                }
-                *total = sum;
+        let (reach, zero) = (left.reach(), V::repeat(simd, 0));
+        let (last, whole) = (reach - V::LEN, (reach - 1) / V::LEN);
+        let is_new = V::mask(simd, (V::ALL << (whole * V::LEN - last)) & !(u64::MAX << width.min(V::LEN)));
+        for side in [left, right] {
+            if side.is_scattered {
+                side.prefetch_first(0, reach);
             }
+        }
+        let mut totals = [zero; MAX_LEN];
+        for first in (0..n).step_by(V::LEN) {
+            for (total, lane) in totals[..V::LEN].iter_mut().zip(first..n) {
+                // SAFETY: each side has `n` runs, and the whole vectors end before the last does.
+                unsafe {
+                    if left.is_scattered {
+                        left.prefetch(lane, 0, reach);
+                    }
+                    if right.is_scattered {
+                        right.prefetch(lane, 0, reach);
+                    }
+                    let mut sum = is_new.select(left.load::<S, V>(simd, lane, last) * right.load::<S, V>(simd, lane, last), zero);
+                    for vector in 0..whole {
+                        sum = left.load::<S, V>(simd, lane, vector * V::LEN).mul_add(right.load::<S, V>(simd, lane, vector * V::LEN), sum);
+                    }
+                    *total = sum;
+                }
+            }
+            let mut halves = totals;
             for level in (0..V::LEN.ilog2()).rev() {
                 for pair in 0..1 << level {
-                    totals[pair] = halve(Sum, totals[2 * pair], totals[2 * pair + 1]);
+                    halves[pair] = halve(Sum, halves[2 * pair], halves[2 * pair + 1]);
                 }
             }
-            totals[0].store(out, first);
+            halves[0].store(out, first);
         }
         Some(())
     })
@@ -325,26 +357,32 @@ fn dot<S: Target, V: Vector<S> + SimdFloat<S>>(runs: [Runs; 2], width: usize, ou
 
 #[inline(never)]
 fn copy<S: Target>(tile: &RowTile, runs: Runs, size: usize, out: &mut [u8]) {
-    let bytes =
-        Table::<u8>::new(Runs { stride: runs.stride.wrapping_mul(size), shift: runs.shift.wrapping_mul(size), ..runs });
-    let (scalars, mean) = (runs.table.len() / size, (tile.elements() * size / tile.rows().max(1)).min(16 * CACHE_LINE));
-    vectorized!(S, simd => {
-        let ahead = bytes.prefetch_first(mean);
-        for (row, (bounds, &index)) in tile.offsets().windows(2).zip(runs.indices).enumerate() {
-            bytes.prefetch(row + ahead, mean);
-            let (start, len) = (index.wrapping_mul(runs.stride).wrapping_add(runs.shift), (bounds[1] - bounds[0]) as usize * size);
-            // A run is copied in whole vectors, and runs over into the next, which is written later.
-            let (out, reach) = (&mut out[bounds[0] as usize * size..], len.next_multiple_of(S::u8s::LEN));
-            match runs.table[start.min(scalars) * size..].get(..reach).zip(out.get_mut(..reach)) {
-                Some((run, out)) => {
-                    for (run, out) in run.chunks_exact(S::u8s::LEN).zip(out.chunks_exact_mut(S::u8s::LEN)) {
-                        // Without this, LLVM would call `memcpy`, which is slower on so few bytes.
-                        std::hint::black_box(());
-                        S::u8s::load(simd, run, 0).store(out, 0);
-                    }
+    let Runs { table, indices, stride, shift } = runs;
+    let (scalars, mean) = (table.len() / size, (tile.elements() * size / tile.rows().max(1)).min(16 * CACHE_LINE));
+    let start = move |index: usize| index.wrapping_mul(stride).wrapping_add(shift);
+    let prefetch = move |index: usize| prefetch_run(table.as_ptr().wrapping_add(start(index).wrapping_mul(size)), mean);
+    let (first, later) = if table.len() > SMALL_TABLE {
+        indices.split_at(runs_ahead(mean).min(indices.len()))
+    } else {
+        Default::default()
+    };
+    first.iter().copied().for_each(prefetch);
+    vectorized!(S, simd => for (row, (bounds, &index)) in tile.offsets().windows(2).zip(indices).enumerate() {
+        if let Some(&index) = later.get(row) {
+            prefetch(index);
+        }
+        // A run is copied in whole vectors, and runs over into the next, which is written later.
+        let (out, len) = (&mut out[bounds[0] as usize * size..], (bounds[1] - bounds[0]) as usize * size);
+        let reach = len.next_multiple_of(S::u8s::LEN);
+        match table[start(index).min(scalars) * size..].get(..reach).zip(out.get_mut(..reach)) {
+            Some((run, out)) => {
+                for (run, out) in run.chunks_exact(S::u8s::LEN).zip(out.chunks_exact_mut(S::u8s::LEN)) {
+                    // Without this, LLVM would call `memcpy`, which is slower on so few bytes.
+                    std::hint::black_box(());
+                    S::u8s::load(simd, run, 0).store(out, 0);
                 }
-                None => copy_run(runs.table, size, start, &mut out[..len]),
             }
+            None => copy_run(table, size, start(index), &mut out[..len]),
         }
     });
 }

@@ -1,7 +1,9 @@
 //! A kernel as the engine runs it: lists of primitives over numbered registers.
 
 use flatwork_lifting::flat::{Fold, ValueId};
-use flatwork_segmented::simd::{CheckedGatherFn, ExpandWithFn, GatherFn, GatherWithFn, MapFn, RowsFn};
+use flatwork_segmented::simd::{
+    CheckedGatherFn, CombineFn, DotFn, ExpandWithFn, GatherFn, GatherWithFn, MapFn, RowsFn,
+};
 use flatwork_segmented::{Reduction, ScalarType};
 use smallvec::SmallVec;
 
@@ -134,6 +136,82 @@ pub(super) enum Instruction {
     Scan(Box<Folding>),
     Nest(Box<Nest>),
     Fused(Box<Fusion>),
+    RowKernel(Box<RowKernel>),
+}
+
+/// A nest on rows of features, as primitives on runs. Where those do not apply, or fail, the instructions run instead.
+pub(super) struct RowKernel {
+    pub shortcut: RowShortcut,
+    pub outs: Vec<Reg>,
+    pub instructions: Vec<Instruction>,
+}
+
+pub(super) enum RowShortcut {
+    Dot(Dot),
+    /// One for each result.
+    Combinations(Vec<Combination>),
+}
+
+/// For each lane, the dot product of two runs.
+pub(super) struct Dot {
+    pub f: DotFn,
+    pub factors: [Factor; 2],
+    pub width: Reg,
+    pub extent: Extent,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Factor {
+    pub buffer: ValueId,
+    /// Without one, each lane has the run at its own position.
+    pub start: Option<Reg>,
+}
+
+/// For each lane, which is a feature of a row, the reduction of a term over the row's edges.
+pub(super) struct Combination {
+    pub f: CombineFn,
+    pub op: Reduction,
+    pub ty: ScalarType,
+    /// Its parent is the frame of the rows, and it computes what does not depend on the feature.
+    pub edges: Nest,
+    pub term: Term,
+}
+
+pub(super) enum Term {
+    /// A run, times a register of the edges. Each of `lengths` must be more than any feature's index.
+    Scaled {
+        run: Run,
+        scale: Option<Reg>,
+        lengths: Vec<Reg>,
+    },
+    Formula(Formula),
+}
+
+/// The features that each edge reads.
+#[derive(Clone, Copy)]
+pub(super) struct Run {
+    pub buffer: ValueId,
+    /// The numbers of the rows of a regular descriptor, if there is one, and otherwise the starts.
+    pub indices: Reg,
+    pub rows: Option<ValueId>,
+}
+
+/// Steps on a tile of edges times features, in a frame of their own.
+pub(super) struct Formula {
+    pub registers: Registers,
+    /// What fills some registers first.
+    pub leaves: Vec<(Leaf, Reg)>,
+    pub steps: Vec<Step>,
+    pub result: Reg,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Leaf {
+    Run(Run),
+    /// A register of the edges.
+    Edge(Reg),
+    /// A register of the features of the rows.
+    Feature(Reg),
 }
 
 /// One primitive that does the work of several instructions. Where it does not apply, or fails, they run instead.

@@ -2,7 +2,7 @@
 
 use super::code::{Reg, Registers};
 use bytemuck::{Pod, Zeroable};
-use flatwork_segmented::simd::{BLOCK, Isa, Lanes, MAX_TILE, MapFn, RowTile, padded};
+use flatwork_segmented::simd::{BLOCK, Isa, Lanes, MAX_TILE, MapFn, RowTile, copy_run, padded};
 use flatwork_segmented::{Buffer, ScalarValue};
 use smallvec::{SmallVec, smallvec};
 use std::cell::RefCell;
@@ -184,7 +184,7 @@ impl<'a> Frame<'a> {
         if rest.len() >= (padded(len) + MARGIN) * width {
             self.borrow(reg, Lanes { bytes: rest, uniform: false });
         } else {
-            self.write(reg, |_, out| copy_or_zero(&mut out[..len * width], rest));
+            self.write(reg, |_, out| copy_run(rest, width, 0, &mut out[..len * width]));
         }
     }
 
@@ -202,14 +202,6 @@ impl<'a> Frame<'a> {
             self.write(reg, |_, out| isa.fill(value.ty().width())(len, value.bits(), out));
         }
     }
-}
-
-/// Fills `out` from `source`, and with zeros where that ends.
-#[inline]
-pub(super) fn copy_or_zero(out: &mut [u8], source: &[u8]) {
-    let (copied, zeroed) = out.split_at_mut(out.len().min(source.len()));
-    copied.copy_from_slice(&source[..copied.len()]);
-    zeroed.fill(0);
 }
 
 /// Memory of which several threads each write their own lanes.

@@ -19,6 +19,7 @@ mod lower;
 mod nest;
 mod operator;
 mod registers;
+mod row_kernel;
 mod step;
 
 pub(crate) use code::Kernel;

@@ -39,6 +39,9 @@ impl<'a> Launch<'a> {
         let mut offsets = Vec::new();
         let boundaries =
             self.boundaries(nest.extent, parent, tile, &mut offsets).map_err(|error| Failure { lane: 0, error })?;
+        if self.combine_in_place(nest, parent, &boundaries, tile.len).is_some() {
+            return Ok(());
+        }
         // An error is left to the rows below, which can tell whose it is.
         let as_one = || {
             self.long_row(
@@ -210,7 +213,7 @@ impl<'a> Launch<'a> {
 }
 
 /// Shows `rows` the parent's registers that they use, from the lane `first` on.
-fn import<'n>(nest: &Nest, parent: &'n Frame, rows: &mut Frame<'n>, first: usize) {
+pub(super) fn import<'n>(nest: &Nest, parent: &'n Frame, rows: &mut Frame<'n>, first: usize) {
     for &(from, to) in &nest.imports {
         let Lanes { bytes, uniform } = parent.lanes(from);
         let skipped = if uniform { 0 } else { first * parent.width(from) };

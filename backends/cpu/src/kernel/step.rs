@@ -2,16 +2,16 @@
 
 use super::code::{Instruction, Outer, Reg};
 use super::fold::Partial;
-use super::frame::{copy_or_zero, with_scratch};
+use super::frame::with_scratch;
 use super::{Failure, Frame, Launch, Span, Tile};
 use crate::host::{Descriptor, look_up};
 use flatwork_lifting::flat::ValueId;
 use flatwork_lifting::nested::evaluate::print;
-use flatwork_segmented::simd::{Lanes, RowTile};
+use flatwork_segmented::simd::{Lanes, RowTile, Runs, copy_run};
 use flatwork_segmented::{Buffer, ScalarType, ScalarValue};
 
 /// Runs of this many elements on average are copied row by row, and shorter ones are gathered.
-const LONG_RUN: usize = 16;
+const LONG_RUN: usize = 3;
 
 impl<'a> Launch<'a> {
     /// Runs an instruction on elements. `carry` is a scan's result on the pieces of the row before this one.
@@ -45,6 +45,7 @@ impl<'a> Launch<'a> {
             }
             Instruction::Scan(ref scan) => return self.scan(scan, frame, rows, tile, carry),
             Instruction::Fused(ref fusion) => return self.fused(fusion, frame, rows, tile),
+            Instruction::RowKernel(ref kernel) => return self.row_kernel(kernel, frame, rows, tile),
             Instruction::Nest(ref nest) => return self.nest(nest, frame, tile),
             _ => return self.lane_step(instruction, frame, Some(rows), tile),
         }
@@ -174,7 +175,8 @@ impl<'a> Launch<'a> {
         if start.checked_add(len).is_some() {
             frame.load(out, buffer, start, len);
         } else {
-            frame.write(out, |_, out| copy_run(buffer, start, &mut out[..len * buffer.ty().width()]));
+            let size = buffer.ty().width();
+            frame.write(out, |_, out| copy_run(buffer.bytes(), size, start, &mut out[..len * size]));
         }
     }
 
@@ -198,10 +200,11 @@ impl<'a> Launch<'a> {
         }
         frame.write(out, |_, out| {
             if len >= LONG_RUN * rows.rows() {
-                for (start, row) in starts.zip(rows.offsets().windows(2)) {
-                    copy_run(buffer, start, &mut out[row[0] as usize * width..row[1] as usize * width]);
-                }
-                return;
+                return with_scratch(|indices| {
+                    let indices = &mut bytemuck::cast_slice_mut(indices)[..rows.rows()];
+                    indices.iter_mut().zip(starts).for_each(|(index, start)| *index = start);
+                    isa.copy_runs()(rows, Runs { table: buffer.bytes(), indices, stride: 1, shift: 0 }, width, out);
+                });
             }
             with_scratch(|positions| {
                 with_scratch(|per_row| {
@@ -217,16 +220,4 @@ impl<'a> Launch<'a> {
             });
         });
     }
-}
-
-/// Copies scalars from `start` on, with zeros for those outside the buffer. Positions wrap, as sums of offsets do.
-#[inline]
-fn copy_run(buffer: &Buffer, start: usize, out: &mut [u8]) {
-    let width = buffer.ty().width();
-    if start < buffer.len() {
-        return copy_or_zero(out, &buffer.bytes()[start * width..]);
-    }
-    let (before, from_zero) = out.split_at_mut(start.wrapping_neg().saturating_mul(width).min(out.len()));
-    before.fill(0);
-    copy_or_zero(from_zero, buffer.bytes());
 }

@@ -1,7 +1,7 @@
 //! Rough figures for a nest: how long its tiles should be, what to prefetch, and what an element costs.
 
 use crate::kernel::code::{
-    Combiner, Destination, Effort, Extent, Folding, Instruction, Nest, Outer, Reg, Registers, Stage, Step,
+    Combiner, Destination, Effort, Extent, Folding, Instruction, Nest, Outer, Reg, Registers, RowShortcut, Stage, Step,
 };
 use crate::kernel::cuts::ROW_EFFORT;
 use flatwork_lifting::flat::{Op, Program, ValueId};
@@ -26,7 +26,7 @@ pub(super) fn tile_size(registers: &Registers, stages: &[Stage]) -> usize {
             .any(|step| matches!(step.instruction, Instruction::Iterate(_) | Instruction::Nest(_)))
     };
     let loops_in_subset = |step: &Step| matches!(&step.instruction, Instruction::Nest(nest) if matches!(nest.extent, Extent::Subset(_)) && has_steps_below(nest));
-    if stages.iter().flat_map(|stage| &stage.steps).any(loops_in_subset) {
+    if stages.iter().flat_map(|stage| &stage.steps).any(|step| loops_in_subset(step) || step.combines()) {
         return MAX_TILE;
     }
     let mut widths: Vec<_> = registers.types.iter().map(|ty| ty.width()).collect();
@@ -80,6 +80,9 @@ pub(super) fn effort(flat: &Program, stages: &[Stage]) -> Effort {
     let own = of_steps(flat, steps()) + reductions.map(|reduction| of_fold(flat, reduction)).sum::<usize>();
     let inner = steps().filter_map(|step| match &step.instruction {
         Instruction::Nest(nest) => Some((nest.extent, nest.effort.clone())),
+        Instruction::RowKernel(kernel) if let RowShortcut::Dot(dot) = &kernel.shortcut => {
+            Some((dot.extent, Effort { own: 1, inner: Vec::new() }))
+        }
         _ => None,
     });
     Effort { own: own.max(1), inner: inner.collect() }
@@ -105,6 +108,8 @@ fn of_instruction(flat: &Program, instruction: &Instruction) -> usize {
         Instruction::Iterate(iteration) => GUESSED_ROUNDS * of_steps(flat, &iteration.body.steps),
         Instruction::Scan(scan) => of_fold(flat, scan),
         Instruction::Nest(nest) => ROW_EFFORT + of_steps(flat, nest.stages.iter().flat_map(|stage| &stage.then)),
+        // A combination cuts its own work, along the edges: tasks of a few features each would waste the vectors.
+        Instruction::RowKernel(_) => GATHER_EFFORT,
         Instruction::Fused(fusion) => fusion.instructions.iter().map(|part| of_instruction(flat, part)).sum(),
     }
 }

@@ -5,6 +5,7 @@
 
 mod estimates;
 mod fusions;
+mod row_kernels;
 
 use super::code::{
     Combiner, Extent, Folding, Instruction, Iteration, Kernel, Nest, Operator, Outer, Reg, Regs, Stage, Step,
@@ -293,13 +294,17 @@ impl Lowering<'_> {
         Operator { registers: lifetimes.allocate(), operands, steps, results }
     }
 
-    fn nest(&mut self, nest: &plan::Nest, parent: usize) -> Nest {
-        let extent = match nest.extent {
+    fn extent(&mut self, extent: plan::Extent, parent: usize) -> Extent {
+        match extent {
             plan::Extent::Uniform(extent) => Extent::Uniform(extent),
             plan::Extent::Described(descriptor) => Extent::Described(descriptor),
             plan::Extent::Computed(extent) => Extent::Computed(self.operand(parent, extent)),
             plan::Extent::Subset(keep) => Extent::Subset(self.operand(parent, keep)),
-        };
+        }
+    }
+
+    fn nest(&mut self, nest: &plan::Nest, parent: usize) -> Nest {
+        let extent = self.extent(nest.extent, parent);
         let rows = self.push_level(self.levels[parent].axis, parent, true);
         let elements = self.push_level(nest.axis, rows, false);
         let stages: Vec<_> = nest.stages.iter().map(|stage| self.stage(stage, rows, elements)).collect();
@@ -350,7 +355,7 @@ impl Lowering<'_> {
             match step {
                 plan::Step::Compute(id) => self.compute(elements, *id),
                 plan::Step::Reload { value, buffer } => self.load(elements, *value, *buffer),
-                plan::Step::Nest(nest) => self.inner_nest(nest, elements),
+                plan::Step::Nest(nest) => self.nest_or_row_kernel(nest, elements),
             }
             steps = &steps[1..];
         }
@@ -378,6 +383,7 @@ impl Stage {
     fn ignores_rows(&self) -> bool {
         let sees_rows = |step: &Step| {
             matches!(step.instruction, Instruction::Index { .. } | Instruction::ReadRun { .. } | Instruction::Scan(_))
+                || step.combines()
         };
         self.reductions.is_empty() && self.then.is_empty() && !self.steps.iter().any(sees_rows)
     }
