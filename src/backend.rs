@@ -39,8 +39,8 @@ mod sealed {
 }
 
 impl Compiled {
-    pub(crate) fn new(staged: nested::Program) -> Self {
-        Self { executable: Executable::new(simplify(&staged)), staged }
+    pub(crate) fn new(staged: nested::Program, constants: usize) -> Self {
+        Self { executable: Executable::new(simplify(&staged)).with_constants(constants), staged }
     }
 }
 

@@ -53,7 +53,7 @@ for_each_tuple!(staged_fn);
 #[track_caller]
 pub fn compile<S, F: StagedFn<S>>(f: F) -> Result<Program<F::Params, F::Result>> {
     let (staged, constants) = record(F::Params::ty(), &|params| f.apply(Staged::from_node(params)).node())?;
-    let compiled = Arc::new(Compiled::new(staged));
+    let compiled = Arc::new(Compiled::new(staged, constants.len()));
     Ok(Program { compiled, constants, backend: Arc::new(Cpu::new()), signature: PhantomData })
 }
 

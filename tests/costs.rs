@@ -281,3 +281,83 @@ fn searches_among_all_pairs_store_no_pair() {
         cost
     });
 }
+
+type Dense = Arr<Vec<f32>>;
+
+fn ones(rows: usize, width: usize) -> PArray<Vec<f32>> {
+    PArray::regular(vec![1.0; rows * width], width).unwrap()
+}
+
+/// Each node has `degree` edges, in a ragged descriptor.
+fn circulant(nodes: u32, degree: u32) -> PArray<Vec<u32>> {
+    (0..nodes).map(|u| (0..degree).map(|k| (u + k * k) % nodes).collect()).collect()
+}
+
+#[test]
+fn gathered_rows_are_combined_in_one_kernel_with_nothing_stored() {
+    let (g, x) = (circulant(100, 50), ones(100, 64));
+    let forms: [fn(Arr<u32>, Dense) -> Arr<f32>; 3] = [
+        |vs, x| vs.map(|v| 2.0 * x.at(v)).sum_rows(x.width()),
+        |vs, x| vs.map(|v| (x.at(v) + x.at(0)).map(Exp::relu)).sum_rows(x.width()),
+        |vs, x| range(x.width()).map(|f| vs.map(|v| 2.0 * x.at(v).at(f)).sum()),
+    ];
+    for form in forms {
+        let (y, cost) = compile(|g: Arr<Vec<u32>>, x| g.map(|vs| form(vs, x))).unwrap().measure((&g, &x)).unwrap();
+        assert_eq!((y.concat().to_vec(), cost.kernels, cost.peak_bytes), (vec![100.0; 6400], 1, 4 * 6400));
+    }
+}
+
+#[test]
+fn a_product_is_one_operation_however_it_is_written() {
+    let forms: [fn(Dense, Dense) -> Dense; 5] = [
+        |a, b| a.matmul(b),
+        |a, b| a.transpose().matmul(b.transpose()),
+        |a, b| a.map(|x| b.map(|y| x.dot(y))),
+        |a, b| a.map(|x| x.zip(b).map(|(x, row)| x * row).sum_rows(b.width())),
+        |a, b| range(30).map(|i| range(30).map(|j| range(30).map(|k| a.at(k).at(i) * b.at(k).at(j)).sum())),
+    ];
+    for (index, form) in forms.into_iter().enumerate() {
+        let (program, x) = (compile(form).unwrap(), ones(30, 30));
+        let ((y, cost), plan) = (program.measure((&x, &x)).unwrap(), program.explain((&x, &x)).unwrap());
+        assert_eq!((y.concat().to_vec(), cost.peak_bytes), (vec![30.0; 900], 4 * 900), "form {index}: {plan}");
+        assert!(plan.to_string().contains("matmul(") && cost.elements < 30 * 30 * 32, "form {index}: {plan}");
+    }
+}
+
+#[test]
+fn dots_of_all_pairs_that_are_only_reduced_are_not_stored() {
+    let best = compile(|xs: Dense| xs.map(|x| xs.map(|y| x.dot(y)).max())).unwrap();
+    let (y, cost) = best.measure(ones(300, 5)).unwrap();
+    assert_eq!((y.to_vec(), cost.peak_bytes), (vec![5.0; 300], 4 * 300));
+}
+
+#[test]
+fn what_follows_from_constants_is_computed_once() {
+    let g = circulant(1000, 10);
+    let spread = |g: Arr<Vec<u32>>, x: Arr<f32>| {
+        let scale = range(3).fold(g.map(|vs| vs.len().cast::<f32>()), |scale, _| scale / 2.0);
+        flatwork::graph::transpose(g).map(|us| us.map(|u| scale.at(u) * x.at(u)).sum())
+    };
+    let (fixed, free) = (compile(|x| spread(constant(g.clone()), x)).unwrap(), compile(spread).unwrap());
+    let (_, whole) = free.measure((&g, vec![1.0; 1000])).unwrap();
+    assert!(fixed.measure(vec![1.0; 1000]).unwrap().1.elements >= whole.elements);
+    for x in [2.0, 4.0] {
+        let (y, cost) = fixed.clone().measure(vec![x; 1000]).unwrap();
+        assert_eq!((y.to_vec(), cost.kernels, cost.elements, cost.peak_bytes), (vec![12.5 * x; 1000], 1, 11_000, 4000));
+    }
+}
+
+#[test]
+fn a_failure_among_constants_is_reported_in_every_run() {
+    let program = compile(|x: Exp<i32>| x + constant(&[1, 0]).map(|d| 6 / d).sum()).unwrap();
+    for _ in 0..2 {
+        assert_eq!(program.run(1).unwrap_err().kind(), flatwork::ErrorKind::Arithmetic);
+    }
+}
+
+#[test]
+fn a_scatter_leaves_what_is_kept_of_constants_as_it_was() {
+    let program = compile(|pairs: Arr<(u32, i32)>| pairs.scatter(2 * constant(&[1, 2, 3]))).unwrap();
+    assert_eq!(program.run(&[(0, 9)]).unwrap().to_vec(), [9, 4, 6]);
+    assert_eq!(program.run(&[(2, 9)]).unwrap().to_vec(), [2, 4, 9]);
+}

@@ -15,6 +15,8 @@ pub fn lit<X: IntoStaged>(x: X) -> Of<X::Element> {
 
 /// Host data that the program keeps. A [`PArray`](crate::PArray) is shared, and borrowed data is copied.
 ///
+/// What depends only on constants is computed in the first run on each back end, and kept.
+///
 #[doc = example!("assert_eq!(eval(1, |i| constant(&[10, 20]).at(i))?, 20);")]
 #[track_caller]
 pub fn constant<A: Arg>(data: A) -> OfArg<A> {

@@ -30,6 +30,23 @@ fn the_cpu_agrees_with_the_reference() {
     });
 }
 
+#[test]
+fn constant_inputs_change_no_result() {
+    for_all_cases(Floats::Exact, Inputs::Mixed, |case| {
+        let mut runner = Runner::new(case);
+        let constants = runner.rng.usize(..=case.inputs.len()).max(1).min(case.inputs.len());
+        runner.executable = Executable::new(case.simplified()).with_constants(constants);
+        for run in ["first", "second"] {
+            let stress = runner.stress();
+            let outcome = runner.run(&CPUS[1].1, Isa::best(), Some(stress));
+            agreement::with_reference(case, &outcome)
+                .map_err(|cause| format!("{cause}\nin the {run} run, with {constants} constants"))?;
+            runner.recycle(outcome);
+        }
+        Ok(())
+    });
+}
+
 /// As the cost model says, the arrays that a loop or a function still carries once it is simplified count as work.
 #[test]
 fn the_cpu_does_the_work_of_the_nested_program() {

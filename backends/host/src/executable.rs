@@ -12,6 +12,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 /// A simplified program, which is planned on its first run with each layout of inputs.
 pub struct Executable {
     program: nested::Program,
+    constants: usize,
     plans: Cache<Key, Arc<Plan>>,
     /// Each is the [`Compiled`] of some back end.
     code: Cache<Key, Arc<dyn Any + Send + Sync>>,
@@ -44,7 +45,12 @@ impl<K: PartialEq, V> Cache<K, V> {
 impl Executable {
     /// Takes the output of `simplify`.
     pub fn new(program: nested::Program) -> Self {
-        Self { program, plans: Cache(RwLock::default()), code: Cache(RwLock::default()) }
+        Self { program, constants: 0, plans: Cache(RwLock::default()), code: Cache(RwLock::default()) }
+    }
+
+    /// Promises that the last `constants` inputs are the same in every run, so that what follows from them can be kept.
+    pub fn with_constants(self, constants: usize) -> Self {
+        Self { constants, ..self }
     }
 
     /// The simplified program.
@@ -54,7 +60,7 @@ impl Executable {
 
     /// The plan for inputs laid out like these.
     pub fn plan(&self, inputs: &[Value]) -> Arc<Plan> {
-        self.plan_for(&Key { layout: Layout::of(inputs), merge_axes: true })
+        self.plan_for(&Key { layout: Layout::of(inputs, self.constants), merge_axes: true })
     }
 
     /// Runs it. The back end may take memory from `spare`, the buffers that the caller has given up, and from owned inputs.
@@ -91,7 +97,7 @@ impl Executable {
     }
 
     fn compiled<B: Backend>(&self, backend: &B, inputs: &[Value], merge_axes: bool) -> Result<Arc<Compiled<B>>> {
-        let (key, variant) = (Key { layout: Layout::of(inputs), merge_axes }, backend.variant());
+        let (key, variant) = (Key { layout: Layout::of(inputs, self.constants), merge_axes }, backend.variant());
         let pick = |any: &Arc<dyn Any + Send + Sync>| {
             any.clone().downcast::<Compiled<B>>().ok().filter(|compiled| compiled.2 == variant)
         };

@@ -5,6 +5,7 @@
 
 mod binding;
 mod columns;
+mod constants;
 mod control;
 mod cost;
 mod datum;

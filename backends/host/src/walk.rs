@@ -1,6 +1,7 @@
 //! Walks a plan's statements, holds the root values, and launches the kernels.
 
 use crate::columns::{prefix, segments};
+use crate::constants::Known;
 use crate::{Cost, Data, Datum, Descriptor, Machine};
 use flatwork_lifting::Table;
 use flatwork_lifting::flat::{BlockId, Kind, Op, ValueId};
@@ -8,7 +9,8 @@ use flatwork_lifting::nested::evaluate;
 use flatwork_lifting::plan::{Kernel, Plan, Statement};
 use flatwork_segmented::{Result, ScalarValue, Value};
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 /// A plan, with what the host works out about it once.
 pub(crate) struct Script {
@@ -17,6 +19,8 @@ pub(crate) struct Script {
     pub holders: Table<BlockId, Vec<ValueId>>,
     /// Whether it can update an input in place, and so should not be kept from that by a second reference.
     pub scatters_into_input: bool,
+    /// What the first run has computed from the constants.
+    pub known: OnceLock<Known>,
 }
 
 impl Script {
@@ -27,10 +31,10 @@ impl Script {
                 holders[value.block].push(id);
             }
         }
-        let is_input = |id: ValueId| plan.flat.blocks[BlockId::MAIN].params.contains(&id);
+        let is_input = |id: ValueId| plan.flat.inputs.iter().any(|input| input.parts().contains(&id));
         let scatters_into_input =
             plan.flat.values.iter().any(|(_, value)| value.op == Op::Scatter && is_input(value.args[4]));
-        Self { plan, holders, scatters_into_input }
+        Self { plan, holders, scatters_into_input, known: OnceLock::new() }
     }
 }
 
@@ -58,7 +62,7 @@ impl<'a, M: Machine> Host<'a, M> {
         let packed = &self.script.plan.flat.inputs;
         packed.iter().zip(&*inputs).try_for_each(|(packed, input)| self.bind(packed, input))?;
         drop(inputs);
-        let result = self.block(BlockId::MAIN).and_then(|()| self.extract(&self.script.plan.flat.result));
+        let result = self.main_block().and_then(|()| self.extract(&self.script.plan.flat.result));
         // Any other error may come of the junk that a failed kernel left.
         if !self.has_failed {
             self.settle()?;
@@ -72,8 +76,13 @@ impl<'a, M: Machine> Host<'a, M> {
     }
 
     pub fn block(&mut self, block: BlockId) -> Result<()> {
-        let (statements, mut kernels) = (&self.script.plan.blocks[block], 0);
-        for (index, statement) in statements.iter().enumerate() {
+        self.statements(block, 0..self.script.plan.blocks[block].len())
+    }
+
+    pub fn statements(&mut self, block: BlockId, range: Range<usize>) -> Result<()> {
+        let statements = &self.script.plan.blocks[block];
+        let mut kernels = statements[..range.start].iter().filter(|done| matches!(done, Statement::Kernel(_))).count();
+        for (index, statement) in range.clone().zip(&statements[range]) {
             match statement {
                 Statement::Host(id) => self.data[*id] = self.compute(*id, &statements[index + 1..])?,
                 Statement::Kernel(kernel) => {

@@ -192,7 +192,9 @@ impl Graph {
                 };
             }
             (Op::Binary(BinaryOp::WrappingSub), &[position, first]) if first == start => return position,
-            (Op::Binary(BinaryOp::WrappingAdd), &[shift, inner]) if self[shift].depth < self[inner].depth => {
+            (Op::Binary(BinaryOp::WrappingAdd), &[shift, inner])
+                if self[shift].depth < self[inner].depth || self[inner].op == Op::Index =>
+            {
                 let start = self.binary(BinaryOp::WrappingAdd, start, shift);
                 return self.offset(start, inner);
             }

@@ -54,8 +54,12 @@ impl Graph {
 
     /// A new parameter of the current block.
     pub fn given(&mut self, kind: Kind) -> ValueId {
-        let given = self.push(Op::Given, &[], kind, ROOT, self.block);
-        self.program.blocks[self.block].params.push(given);
+        self.given_to(self.block, kind)
+    }
+
+    pub fn given_to(&mut self, block: BlockId, kind: Kind) -> ValueId {
+        let given = self.push(Op::Given, &[], kind, ROOT, block);
+        self.program.blocks[block].params.push(given);
         given
     }
 

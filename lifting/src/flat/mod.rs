@@ -69,6 +69,9 @@ pub struct Program {
     /// Whether some map runs on the two axes of a `concat` as if they were one, or one check stands for a row of
     /// indices. An error's row would show either.
     pub merges_axes: bool,
+    /// If some inputs are constant: the branch of the main block, always taken, that holds all that depends on the others.
+    /// What comes before it is the same in every call.
+    pub each_call: Option<ValueId>,
     /// Where the elements of each list, in a loop or a function, came from.
     pub origins: BTreeMap<AxisId, Origin>,
 }
@@ -252,7 +255,7 @@ pub struct Block {
     pub parent: BlockId,
     /// The number of blocks around it.
     pub depth: u32,
-    /// Whether it is the body of a loop or a function. What does not depend on its parameters goes to its parent.
+    /// Whether it is the body of a loop, a function or [a call](Program::each_call). What does not depend on its parameters goes to its parent.
     pub repeats: bool,
     /// Its [`Op::Given`] values.
     pub params: Vec<ValueId>,

@@ -69,7 +69,9 @@ impl Flattener<'_> {
     ) -> ValueId {
         let graph = &mut self.graph;
         let ty = graph[x].ty();
-        let Some((min, max)) = ty.int_range().filter(|_| !graph.is_count(x)) else { return total(graph, x) };
+        let Some((min, max)) = ty.int_range().filter(|_| !graph.is_count(x) && !graph.is_literal(x, 1u64)) else {
+            return total(graph, x);
+        };
         let rounded = graph.cast(ScalarType::F64, x);
         let rounded = total(graph, rounded);
         if op == Reduction::Sum && min == 0 && ty.width() <= 4 {

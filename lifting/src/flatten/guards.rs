@@ -131,6 +131,9 @@ impl Flattener<'_> {
         if let Some(index) = self.bounds_of_row(context, guard, index, len) {
             return index;
         }
+        // As it was before it was narrowed, the index of an inner map still shows which reads run along it.
+        let plain = self.graph.unnarrowed(index);
+        let index = if self.graph[plain].op == flat::Op::Index && self.graph[plain].depth > 1 { plain } else { index };
         let args = [self.mask(guard, index, 0), self.mask(guard, len, 1)];
         let check = self.graph.add(flat::Op::Bounds, &args, Kind::Checked);
         self.graph.after(args[0], check)

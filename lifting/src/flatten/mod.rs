@@ -10,6 +10,7 @@
 //! guard that holds where the map would have reached it (see [`guards`]).
 
 mod arrays;
+mod constants;
 mod control;
 mod fetching;
 mod folds;
@@ -28,6 +29,7 @@ use crate::flat::{self, AxisId, BlockId, Graph, ROOT, ValueId};
 use crate::nested::{self, NodeId, Op, RegionId};
 use crate::{Table, ids::ids, with_stack};
 use arrays::{ArrayId, Arrays};
+use constants::Constants;
 use flatwork_segmented::ScalarType;
 use lengths::Lengths;
 use products::Products;
@@ -78,6 +80,7 @@ struct Flattener<'a> {
     arrays: Arrays,
     lengths: Lengths,
     products: Products,
+    constants: Option<Constants>,
     /// The block of each recursive function that is being flattened.
     functions: FxHashMap<RegionId, BlockId>,
 }
@@ -105,12 +108,13 @@ fn attempt(nested: &nested::Program, layout: &Layout, merge_axes: bool, products
         arrays: Arrays::default(),
         lengths: Lengths::new(merge_axes),
         products,
+        constants: None,
         functions: FxHashMap::default(),
     };
-    flattener.bind_inputs(layout);
-    let context = Context::of_block(BlockId::MAIN);
-    let result = flattener.run_on_host(RegionId::ROOT, None, context, &[]);
-    let result = flattener.pack(&result, context);
+    let result = match layout.constants {
+        0 => flattener.run_program(layout, BlockId::MAIN),
+        _ => flattener.run_with_constants(layout),
+    };
     let mut graph = flattener.graph;
     graph.program.blocks[BlockId::MAIN].results = result.parts();
     graph.program.result = result;
@@ -174,6 +178,13 @@ impl Lifted {
 }
 
 impl Flattener<'_> {
+    fn run_program(&mut self, layout: &Layout, block: BlockId) -> flat::Packed {
+        self.bind_inputs(layout, block);
+        let context = Context::of_block(block);
+        let result = self.run_on_host(RegionId::ROOT, None, context, &[]);
+        self.pack(&result, context)
+    }
+
     fn add_frame(&mut self, region: RegionId, parent: Option<FrameId>, context: Context, args: &[Lifted]) -> FrameId {
         let in_view = parent.map_or(region != RegionId::ROOT, |parent| self.frames[parent].in_view);
         let frame = self.frames.push(Frame { region, parent, context, owner: None, in_view });
@@ -205,7 +216,8 @@ impl Flattener<'_> {
     }
 
     /// The value of `node`, as `frame` sees it.
-    fn value(&mut self, node: NodeId, mut frame: FrameId) -> Lifted {
+    fn value(&mut self, node: NodeId, frame: FrameId) -> Lifted {
+        let mut frame = self.constants.as_ref().and_then(|constants| constants.frame_of(node)).unwrap_or(frame);
         loop {
             if let Some(value) = self.values.get(&(frame, node)) {
                 return value.clone();

@@ -2,13 +2,20 @@
 
 use super::arrays::Source;
 use super::{Context, Flattener, Lifted};
-use crate::flat::{AxisId, Columns, Graph, Kind, Packed, ROOT, SIZE, ValueId};
+use crate::flat::{AxisId, BlockId, Columns, Graph, Kind, Packed, ROOT, SIZE, ValueId};
 use flatwork_segmented::{Column, ScalarType, Segments, Type, Value};
 use smallvec::SmallVec;
 
-/// What a plan assumes of its inputs: which descriptors are regular, and which are one and the same. Never a size.
+/// What a plan assumes of its inputs: which descriptors are regular, and which are one and the same, and which
+/// inputs are constant. Never a size.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Layout(SmallVec<[Rows; 8]>);
+pub struct Layout {
+    rows: SmallVec<[Rows; 8]>,
+    /// The number of inputs that are constant, which are the last.
+    pub(super) constants: usize,
+    /// The number of descriptors before theirs.
+    variable_rows: usize,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Rows {
@@ -18,8 +25,8 @@ enum Rows {
 }
 
 impl Layout {
-    /// The layout of these inputs.
-    pub fn of(inputs: &[Value]) -> Self {
+    /// The layout of these inputs, of which the last `constants` are the same in every call.
+    pub fn of(inputs: &[Value], constants: usize) -> Self {
         type Seen<'a> = SmallVec<[&'a Segments<'a>; 8]>;
         fn in_value<'a>(value: &'a Value, seen: &mut Seen<'a>) {
             match value {
@@ -39,40 +46,48 @@ impl Layout {
             }
         }
         let mut seen = Seen::new();
-        inputs.iter().for_each(|input| in_value(input, &mut seen));
+        let (variable, constant) = inputs.split_at(inputs.len() - constants);
+        variable.iter().for_each(|input| in_value(input, &mut seen));
+        let variable_rows = seen.len();
+        constant.iter().for_each(|input| in_value(input, &mut seen));
         let first_with_offsets = |segments: &&Segments| seen.iter().position(|other| other.shares_offsets(segments));
-        Self(
-            seen.iter()
-                .map(|segments| first_with_offsets(segments).map_or(Rows::Regular, |first| Rows::Ragged(first as u32)))
-                .collect(),
-        )
+        let rows = |segments| first_with_offsets(segments).map_or(Rows::Regular, |first| Rows::Ragged(first as u32));
+        Self { rows: seen.iter().map(rows).collect(), constants, variable_rows }
     }
 }
 
 type NewPart<'a> = &'a mut dyn FnMut(&mut Graph, Kind) -> ValueId;
 
 impl Flattener<'_> {
-    pub(super) fn bind_inputs(&mut self, layout: &Layout) {
+    /// Makes the constants parameters of the main block, and the other inputs parameters of `each_call`.
+    pub(super) fn bind_inputs(&mut self, layout: &Layout, each_call: BlockId) {
         let mut descriptors = Vec::new();
         let mut new_part = |graph: &mut Graph, kind| {
             if kind != Kind::Descriptor {
                 return graph.given(kind);
             }
-            descriptors.push(match layout.0[descriptors.len()] {
+            descriptors.push(match layout.rows[descriptors.len()] {
                 Rows::Regular => {
                     let width = graph.given(SIZE);
                     graph.regular(width)
                 }
-                Rows::Ragged(first) => descriptors.get(first as usize).copied().unwrap_or_else(|| graph.given(kind)),
+                Rows::Ragged(first) if let Some(&shared) = descriptors.get(first as usize) => shared,
+                rows => {
+                    let is_constant = layout.rows[layout.variable_rows..].contains(&rows);
+                    graph.given_to(if is_constant { BlockId::MAIN } else { graph.block }, kind)
+                }
             });
             descriptors[descriptors.len() - 1]
         };
-        for ty in &self.nested.inputs {
+        for (index, ty) in self.nested.inputs.iter().enumerate() {
+            self.graph.block =
+                if index + layout.constants < self.nested.inputs.len() { each_call } else { BlockId::MAIN };
             let packed = new_packed(&mut self.graph, ty, &mut new_part);
             let input = self.unpack(&packed);
             self.inputs.push(input);
             self.graph.program.inputs.push(packed);
         }
+        self.graph.block = BlockId::MAIN;
     }
 
     /// A value of type `ty`, whose parts come from `new_part` in the order of [`Packed::parts`].

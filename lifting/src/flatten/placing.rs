@@ -65,13 +65,23 @@ impl Flattener<'_> {
     pub(super) fn sort(&mut self, context: Context, op: Op, array: ArrayId) -> ArrayId {
         let (opening, key) = self.elements(context, array);
         let graph = &mut self.graph;
-        let keys = graph.store(key.scalar(), opening.axis);
+        // Keys that only wait for a check in each round or call can still be sorted once.
+        let (mut plain, mut causes) = (graph.unnarrowed(key.scalar()), Vec::new());
+        while graph[plain].op == Op::After {
+            causes.push(graph[plain].args[1]);
+            plain = graph.unnarrowed(graph[plain].args[0]);
+        }
+        let is_earlier = op == Op::Argsort && graph[plain].block != graph[key.scalar()].block;
+        let (key, causes) = if is_earlier { (plain, causes) } else { (key.scalar(), Vec::new()) };
+        let keys = graph.store(key, opening.axis);
         let (descriptor, rows) = (graph.descriptor_from(context.axis, opening.axis), graph.size(context.axis));
         let kind = if op == Op::Sort { graph[keys].kind } else { Kind::Buffer(ScalarType::U64) };
         let sorted = graph.add(op, &[keys, descriptor, rows], kind);
         // A key that fails is an error even if the order makes no difference, as among equal elements.
         let block = graph[sorted].block;
         graph.program.blocks[block].effects.push(sorted);
-        self.stored(sorted, opening, self.len(array))
+        let start = graph.first_position(opening.parent, opening.axis);
+        let start = graph.after_all(start, &causes, context.axis);
+        self.window(Source::Stored(Columns::Scalars(sorted)), start, self.len(array))
     }
 }

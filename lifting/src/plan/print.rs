@@ -57,6 +57,9 @@ impl Printer<'_, '_> {
                 return self
                     .section(definition, |this| flat.operator_of(id).into_iter().try_for_each(|id| this.value(id)));
             }
+            Op::If(taken, _) if flat.each_call == Some(id) => {
+                return self.section(format_args!("{id} = each run"), |this| this.block(taken));
+            }
             Op::If(..) => ["then".into(), "else".into()],
             Op::Loop(_, round) => ["once".into(), format!("each round ({})", flat.list(&flat.blocks[round].params))],
             Op::Fix(_, body) => ["once".into(), format!("each call ({})", flat.list(&flat.blocks[body].params))],
