@@ -94,6 +94,10 @@ struct Types;
 #[doc = include_str!("../docs/costs.md")]
 struct Costs;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/nn.md")]
+struct NeuralNetworks;
+
 #[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("../docs/cuda.md")]
 struct CudaGuide;

@@ -6,9 +6,9 @@ import sys
 
 from . import report
 from .benchmark import Benchmark
+from .catalogue import WORKLOADS
 from .inputs import FILES, REAL, SHAPES, TINY
 from .venues import Cpu, Gpu, Venue
-from .workloads import WORKLOADS
 
 THREAD_VARIABLES = ("RAYON_NUM_THREADS", "OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS")
 

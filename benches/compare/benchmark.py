@@ -14,13 +14,14 @@ from pathlib import Path
 import numpy as np
 
 from . import inputs
+from .catalogue import WORKLOADS
 from .contenders import Contender, flatwork
-from .inputs import FILES, HUGE, REAL, SHAPES, TINY, Case, Input
+from .inputs import FILES, RARE_SIZES, REAL, SHAPES, TINY, Case, Input
 from .job import Check, Problem
 from .race import Race
 from .report import Cell, progress
 from .venues import Venue
-from .workloads import WORKLOADS, Workload
+from .workloads import Workload
 
 SERIAL_BELOW_BYTES = 64 << 20
 """On larger inputs a serial variant is not tried where there is a parallel one."""
@@ -64,7 +65,7 @@ class Benchmark:
             Task(workload, case)
             for case in cases
             for workload in workloads
-            if workload.takes(case) and (workload.takes_huge_inputs or case.size != HUGE)
+            if workload.takes(case) and (case.size not in RARE_SIZES or case.size in workload.rare_sizes)
         ] + [Task(workload, Case("short", TINY)) for workload in workloads]
 
     def _supervise(self, pending: list[Task]) -> str | None:

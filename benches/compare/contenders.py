@@ -108,10 +108,19 @@ SUMS = ("narrow", "wide")  # in the input's type, or in f64, without which a gia
 FALLBACKS = {"wide": "narrow", "unoptimised": "optimised"}
 """A variant with the first word is tried only if that with the second gives a wrong result."""
 
+GRAPH_FORMS = ("edges", "adjacency")  # as PyG takes them
+SPARSE_FORMS = ("sparse", "bags")  # a CSR tensor, or `embedding_bag`
+
 FLOOR = "floor"
 CPU_FLOOR = Contender(FLOOR, Role.FLOOR, partial(_native, NATIVE, FLOOR), (THREADING,))
 CPU_PEERS = (
-    Contender("rayon", Role.PEER, partial(_native, NATIVE, "rayon"), (THREADING, ("plain", "lanes"))),
+    Contender(
+        "rayon",
+        Role.PEER,
+        partial(_native, NATIVE, "rayon"),
+        (THREADING, ("plain", "lanes")),
+        only_in={"logistic": (("scattered", "transposed"),)},
+    ),
     Contender("MKL", Role.PEER, _mkl, (THREADING, ("optimised", "unoptimised"))),
     Contender("sprs", Role.PEER, partial(_native, NATIVE, "sprs")),
     _peer("Numba", "numba", THREADING, ("strict", "fastmath"), SUMS, reuses_output=True),
@@ -119,8 +128,21 @@ CPU_PEERS = (
     _peer("SciPy", "scipy"),
     _peer("Polars", "polars", ("eager", "streaming")),
     _peer("Awkward", "awkward", SUMS),
-    _peer("PyG", "pyg", ("offsets", "index"), SUMS),
-    _peer("PyTorch", "pytorch", spmm=(("sparse", "bags"),)),
+    _peer(
+        "PyG",
+        "pyg",
+        softmax=(("offsets", "index"), SUMS),
+        gat=((*GRAPH_FORMS, "compiled"),),
+        gcn_epoch=(GRAPH_FORMS, SPARSE_FORMS),
+        gat_epoch=(GRAPH_FORMS, SPARSE_FORMS),
+    ),
+    _peer(
+        "PyTorch",
+        "pytorch",
+        spmm=(SPARSE_FORMS,),
+        bag=(SPARSE_FORMS,),
+        attention=(("padded", "jagged", "strided", "loop"),),
+    ),
     _peer("JAX", "jax", SUMS),
 )
 
@@ -145,7 +167,18 @@ GPU_PEERS = (
         sum=(("offsets", "index"), SUMS),
         standardise=(("offsets", "index", "compiled"), SUMS),
         filter=(("scan", "search"),),
-        spmm=(("sparse", "bags"),),
+        spmm=(SPARSE_FORMS,),
+        logistic=(("sparse", "index"),),
+        bag=(SPARSE_FORMS,),
+        attention=(("padded", "jagged", "loop"),),
     ),
-    _peer("PyG", "pyg", device="cuda", softmax=(("offsets", "index", "compiled"), SUMS)),
+    _peer(
+        "PyG",
+        "pyg",
+        device="cuda",
+        softmax=(("offsets", "index", "compiled"), SUMS),
+        gat=((*GRAPH_FORMS, "compiled"),),
+        gcn_epoch=(GRAPH_FORMS, SPARSE_FORMS),
+        gat_epoch=(GRAPH_FORMS, SPARSE_FORMS),
+    ),
 )

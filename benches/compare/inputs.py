@@ -13,10 +13,13 @@ from .bridge import row_lengths
 from .job import Array
 
 SHAPES = ("short", "power-law", "giant", "uniform")
-SIZES = ("1e4", "1e6", "3e7")
+MEDIUM = "1e5"
+SIZES = ("1e4", MEDIUM, "1e6", "3e7")
 REAL = "real"
 TINY, HUGE = "10", "3e8"
 """Sizes that show the cost of a call, and the share of a GPU's bandwidth. No geometric mean includes them."""
+RARE_SIZES = (MEDIUM, HUGE)
+"""Only for the workloads that ask for them."""
 GRAPHS = ("graphs/wiki-Vote.txt", "graphs/email-Enron.txt.gz", "graphs/soc-Slashdot0902.txt.gz", "cora/cora.edges")
 MATRICES = ("matrices/memplus.mtx.gz", "matrices/bcsstk13.mtx", "matrices/cryg2500.mtx")
 TRAINING_SETS = (
@@ -26,6 +29,7 @@ TRAINING_SETS = (
     "classification/heart_scale",
     "cora/cora.svm",
 )
+CORA, CORA_LINKS, CORA_SPLIT = "cora.svm", "cora/cora.edges", "cora/cora.split"
 FILES = {Path(file).name.removesuffix(".gz").removesuffix(".bz2"): file for file in GRAPHS + MATRICES + TRAINING_SETS}
 
 
@@ -68,6 +72,15 @@ class Input:
         """That many for each column."""
         return self._stream(4).uniform(-4, 4, (self.width, count)).astype(self.dtype)
 
+    def coarse(self, stream: int, bound: float, *shape: int) -> Array:
+        """Odd sixteenths of `bound`, of either sign. Short sums of their products are exact."""
+        return ((2 * self._stream(5 + stream).integers(16, size=shape) - 15) * (bound / 16)).astype(self.dtype)
+
+    @cached_property
+    def citations(self) -> tuple[scipy.sparse.csr_array, Array, Array]:
+        """The undirected graph with a loop at each node, the nodes to learn from, and their classes."""
+        return _with_loops(self.undirected), np.arange(self.rows), np.arange(self.rows) % 2
+
     @cached_property
     def arriving(self) -> tuple[Array, Array]:
         """Offsets and sources of the edges that arrive at each node. Generated rows are read as just that."""
@@ -104,7 +117,15 @@ def read(folder: Path, name: str, dtype: np.dtype[Any], seed: int) -> Input:
         data.arriving = transposed.indptr.astype(np.uint32), transposed.indices.astype(np.uint32)
     else:
         data.values = matrix.data.astype(dtype)
+    if name == CORA:
+        links = scipy.sparse.csr_array(_read_graph(folder / CORA_LINKS))
+        nodes = np.flatnonzero(np.loadtxt(folder / CORA_SPLIT, dtype=str) == "train")
+        data.citations = _with_loops(links + links.T), nodes, np.loadtxt(folder / file, usecols=0)[nodes]
     return data
+
+
+def _with_loops(graph: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+    return scipy.sparse.csr_array(graph + scipy.sparse.eye_array(graph.shape[0]))
 
 
 def _read_graph(path: Path) -> object:

@@ -44,6 +44,10 @@ class Variant:
         return np.dtype(np.float64) if self.asks_for("wide") else self.dtype
 
 
+class TooLargeError(Exception):
+    """A variant would need far more memory than the problem does, so it stays out of this cell."""
+
+
 class Job(Protocol):
     """One variant of one contender, ready to solve one problem again and again."""
 

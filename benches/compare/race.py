@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from .contenders import FALLBACKS, Contender, Role
-from .job import Check, Job, Problem
+from .job import Check, Job, Problem, TooLargeError
 
 SAMPLE_SECONDS = 0.002
 """Quicker calls are timed in batches that last this long."""
@@ -132,6 +132,8 @@ class Race:
     def _noting_errors(self, contender: Contender, variant: str) -> Iterator[None]:
         try:
             yield
+        except TooLargeError:
+            pass
         except Exception as error:
             traceback.print_exception(error, limit=-2)
             self.faults.append(Fault(contender, variant, f"{error!r:.200}", is_wrong=False))

@@ -4,11 +4,11 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from .catalogue import WORKLOADS
 from .contenders import FLOOR, Role
 from .inputs import HUGE, REAL, Case
 from .race import Entry, Fault
 from .venues import Venue
-from .workloads import WORKLOADS
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What each workload takes, what it must give, and who competes in it.
 
-To add one, add a class here, a program in `nested`, a loop in `native`, and a function to each of its other peers.
+To add one, see the end of docs/benchmarks.md.
 """
 
 from abc import ABC, abstractmethod
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from .inputs import Case, Input
+from .inputs import HUGE, Case, Input
 from .job import Array, Problem
 
 DAMPING = 0.85
@@ -52,7 +52,8 @@ class Workload(ABC):
     rounds = 1
     is_numeric = True
     """Whether it is one of the six whose geometric mean is taken together."""
-    takes_huge_inputs = False
+    rare_sizes: tuple[str, ...] = ()
+    """Those of `RARE_SIZES` that it is offered."""
 
     def takes(self, case: Case) -> bool:
         return True
@@ -96,7 +97,7 @@ class Segments:
 
 class Sum(Workload):
     name, peers = "sum", ("rayon", "Numba", "Polars", "Awkward")
-    gpu_peers, takes_huge_inputs = ("CUB", "PyTorch"), True
+    gpu_peers, rare_sizes = ("CUB", "PyTorch"), (HUGE,)
 
     def expected(self, data: Input) -> Expected:
         return Segments(data.offsets).expected_sums(data.values)
@@ -285,13 +286,3 @@ class Quicksort(Workload):
 
     def expected(self, data: Input) -> Expected:
         return _exactly(np.sort(data.values))
-
-
-WORKLOADS = {
-    workload.name: workload
-    for workload in (
-        *(Sum(), Argmax(), Spmv(), Softmax(), Standardise(), Pagerank()),
-        *(Filter(), Sort(), Triangles(), Quicksort()),
-        *(Spmm(16), Spmm(128)),
-    )
-}

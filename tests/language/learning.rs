@@ -19,7 +19,7 @@ fn k_means_moves_each_centre_to_the_mean_of_its_points() {
     check((&points, &centres), |(points, centres)| kmeans_step(points, centres), expected);
 }
 
-fn dropout(xs: Arr<f32>, rate: f32, seed: Exp<u64>) -> Arr<f32> {
+pub fn dropout(xs: Arr<f32>, rate: f32, seed: Exp<u64>) -> Arr<f32> {
     xs.enumerate().map(|(i, x)| select(random(seed, i).lt(rate), 0.0, x / (1.0 - rate)))
 }
 

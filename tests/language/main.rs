@@ -18,6 +18,7 @@ mod recursion;
 mod reductions;
 mod running;
 mod scalars;
+mod sketch;
 mod sorting;
 mod staging;
 mod types;

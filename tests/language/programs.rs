@@ -84,7 +84,7 @@ fn a_recurrence_runs_in_order() {
 }
 
 /// Labels are 1 or -1.
-fn logistic_loss(w: Arr<f32>, x: Sparse, y: Arr<f32>) -> Exp<f32> {
+pub fn logistic_loss(w: Arr<f32>, x: Sparse, y: Arr<f32>) -> Exp<f32> {
     (y * spmv(x, w)).map(|margin| (1.0 + (-margin).exp()).ln()).sum() + 0.5 * w.dot(w)
 }
 
@@ -123,7 +123,7 @@ pub fn conjugate_gradient_solves_three_equations_in_three_rounds() {
 }
 
 /// One step of Adam, for parameters of any structure. `t` counts from 1.
-fn adam<P: Tensor<f32>>((p, m, v): (P, P, P), g: P, t: Exp<f32>, rate: f32) -> (P, P, P) {
+pub fn adam<P: Tensor<f32>>((p, m, v): (P, P, P), g: P, t: Exp<f32>, rate: f32) -> (P, P, P) {
     let m = m.zip_each(g, |m, g| 0.9 * m + 0.1 * g);
     let v = v.zip_each(g, |v, g| 0.999 * v + 0.001 * g * g);
     let unbias = |x, beta: f32| x / (1.0 - lit(beta).powf(t));

@@ -6,9 +6,9 @@ use flatwork::{ErrorKind, Result, Stored, compile, eval};
 use std::{f32::consts::PI, fmt::Debug};
 
 #[derive(Clone, Debug, PartialEq, Element)]
-struct Linear {
-    weight: PArray<Vec<f32>>,
-    bias: PArray<f32>,
+pub struct Linear {
+    pub weight: PArray<Vec<f32>>,
+    pub bias: PArray<f32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Element)]

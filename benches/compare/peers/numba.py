@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from functools import cache, partial
 from types import FunctionType
+from typing import Any
 
 import numba
 import numpy as np
+import scipy.sparse
 from numba import prange, uint64
 
 from ..job import Array, Job, PythonJob, Variant
@@ -41,6 +43,24 @@ def filter(variant: Variant, offsets: Array, values: Array) -> Job:
     return _job(_filter, variant, offsets, np.empty_like(values), values, ends, numbers=numbers)
 
 
+def logistic(variant: Variant, offsets: Array, columns: Array, values: Array, labels: Array, w: Array) -> Job:
+    """A pass over the rows, and one over the columns of a matrix that is transposed beforehand."""
+    parts = values, columns.view(np.int32), offsets.view(np.int32)
+    by_column = scipy.sparse.csr_array(parts, (len(labels), len(w))).tocsc()
+    starts, rows = by_column.indptr.astype(np.uint32), by_column.indices.astype(np.uint32)
+    slopes, gradient = np.empty_like(labels), np.empty_like(w)
+    forward = _job(_logistic, variant, offsets, slopes, values, columns, w, labels).call
+    backward = _job(_spmv, variant, starts, gradient, by_column.data, rows, slopes).call
+
+    def loss_and_gradient() -> float:
+        loss = forward() + np.einsum("i,i", w, w) / 2
+        backward()
+        np.add(gradient, w, out=gradient)
+        return float(loss)
+
+    return PythonJob(loss_and_gradient, lambda loss: np.append(loss, gradient))
+
+
 def _sum(cuts: Array, offsets: Array, out: Array, sums: Array, values: Array) -> None:
     for task in prange(len(cuts) - 1):
         for row in range(cuts[task], cuts[task + 1]):
@@ -67,6 +87,22 @@ def _spmv(cuts: Array, offsets: Array, out: Array, sums: Array, values: Array, c
             for i in range(uint64(offsets[row]), uint64(offsets[row + uint64(1)])):
                 total += values[i] * x[columns[i]]
             out[row] = total
+
+
+def _logistic(
+    cuts: Array, offsets: Array, out: Array, sums: Array, values: Array, columns: Array, w: Array, labels: Array
+) -> float:
+    loss, one = 0.0, out.dtype.type(1)
+    for task in prange(len(cuts) - 1):
+        for row in range(cuts[task], cuts[task + 1]):
+            total = sums.dtype.type(0)
+            for i in range(uint64(offsets[row]), uint64(offsets[row + uint64(1)])):
+                total += values[i] * w[columns[i]]
+            error = -labels[row] * out.dtype.type(total)
+            small = np.exp(-abs(error))
+            out[row] = -labels[row] * (one if error > 0 else small) / (one + small)
+            loss += np.log1p(small) + max(error, one - one)
+    return loss
 
 
 def _softmax(cuts: Array, offsets: Array, out: Array, sums: Array, values: Array) -> None:
@@ -123,14 +159,14 @@ def _filter(cuts: Array, offsets: Array, out: Array, sums: Array, values: Array,
 
 
 def _job(
-    loop: Callable[..., None],
+    loop: Callable[..., Any],
     variant: Variant,
     offsets: Array,
     out: Array,
     values: Array,
     *rest: Array,
     numbers: Callable[[Array], Array] = np.asarray,
-) -> Job:
+) -> PythonJob[Any]:
     parallel = variant.asks_for("parallel")
     work = offsets + np.arange(len(offsets))
     shares = np.linspace(0, work[-1], numba.get_num_threads() + 1 if parallel else 2).astype(work.dtype)
@@ -143,11 +179,11 @@ def _job(
 
 
 @cache
-def _compile(loop: Callable[..., None], parallel: bool, fastmath: bool) -> Callable[..., None]:
+def _compile(loop: Callable[..., Any], parallel: bool, fastmath: bool) -> Callable[..., Any]:
     # Numba's disk cache knows a function by its name and not by its options.
     renamed = FunctionType(loop.__code__, globals())
     renamed.__qualname__ = f"{loop.__name__}_{parallel}_{fastmath}"
-    kernel: Callable[..., None] = numba.njit(
+    kernel: Callable[..., Any] = numba.njit(
         renamed, parallel=parallel, fastmath=fastmath, error_model="numpy", cache=True
     )
     return kernel

@@ -5,11 +5,16 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from ..job import Array, Job, PythonJob, Variant
+from ..job import Array, Job, PythonJob, TooLargeError, Variant
 from ..workloads import EPSILON
+
+MOST_PADDED_PAIRS = {"cpu": 1 << 30, "cuda": 1 << 36}
+"""Beyond this, padded attention takes seconds or gigabytes, and is far behind the loop."""
 
 
 def tensor(variant: Variant, array: Array) -> Tensor:
@@ -21,10 +26,17 @@ def precision(variant: Variant) -> torch.dtype:
     return getattr(torch, variant.sum_type.name)
 
 
-def job(variant: Variant, function: Callable[..., Any], *arguments: object) -> PythonJob[object]:
+def job(variant: Variant, function: Callable[..., Any], *arguments: object) -> PythonJob[Any]:
     """Calls `function` and waits for the device. It gives a tensor, or several that are checked one after another."""
-    if variant.asks_for("compiled"):
-        function = _compiled(function)
+    return waiting_job(variant, compiled(variant, function), *arguments)
+
+
+def compiled(variant: Variant, function: Callable[..., Any]) -> Callable[..., Any]:
+    return _compiled(function) if variant.asks_for("compiled") else function
+
+
+def waiting_job(variant: Variant, function: Callable[..., Any], *arguments: object) -> PythonJob[Any]:
+    """As `job`, for a function that has itself compiled what can be."""
     wait = torch.cuda.current_stream().synchronize if variant.device == "cuda" else lambda: None
 
     def call() -> object:
@@ -72,9 +84,12 @@ def spmm(variant: Variant, offsets: Array, columns: Array, values: Array, x: Arr
     bounds, indices, weights, features = (tensor(variant, array) for array in (offsets, columns, values, x))
     if variant.asks_for("bags"):
         options = {"mode": "sum", "per_sample_weights": weights, "include_last_offset": True}
-        return job(variant, partial(torch.nn.functional.embedding_bag, **options), indices, features, bounds)
-    matrix = torch.sparse_csr_tensor(bounds, indices, weights, (len(offsets) - 1, len(x)), check_invariants=False)
-    return job(variant, torch.mm, matrix, features)
+        return job(variant, partial(functional.embedding_bag, **options), indices, features, bounds)
+    return job(variant, torch.mm, csr(bounds, indices, weights, len(x)), features)
+
+
+def csr(offsets: Tensor, columns: Tensor, values: Tensor, width: int) -> Tensor:
+    return torch.sparse_csr_tensor(offsets, columns, values, (len(offsets) - 1, width), check_invariants=False)
 
 
 def _standardise(
@@ -111,3 +126,73 @@ def filter(variant: Variant, offsets: Array, values: Array) -> Job:
     filtering = job(variant, scan if variant.asks_for("scan") else search)
     filtering.numbers = lambda result: _numbers((result[0].diff(), result[1]))
     return filtering
+
+
+def logistic(variant: Variant, offsets: Array, columns: Array, values: Array, labels: Array, w: Array) -> Job:
+    """The gradient is written out, since autograd would transpose the matrix in every call."""
+    bounds, indices, numbers, y = (tensor(variant, array) for array in (offsets, columns, values, labels))
+    parts = values, columns.view(np.int32), offsets.view(np.int32)
+    by_column = scipy.sparse.csr_array(parts, (len(labels), len(w))).tocsc()
+    starts, rows, entries = (tensor(variant, a) for a in (by_column.indptr, by_column.indices, by_column.data))
+    matrix, transposed = csr(bounds, indices, numbers, len(w)), csr(starts, rows, entries, len(labels))
+    row_of, minus_y, is_sparse = row_of_each_element(bounds), -y, variant.asks_for("sparse")
+
+    def loss_and_gradient(w: Tensor) -> tuple[Tensor, Tensor]:
+        products = matrix.mv(w) if is_sparse else _sums_by_index(numbers * w.index_select(0, indices), bounds, row_of)
+        errors = products.mul_(minus_y)
+        loss = functional.softplus(errors, threshold=40).sum().add_(w.dot(w), alpha=0.5)
+        slopes = errors.sigmoid_().mul_(minus_y)
+        if is_sparse:
+            return loss, torch.addmv(w, transposed, slopes)
+        return loss, w.index_add(0, indices, numbers * slopes.index_select(0, row_of))
+
+    return job(variant, loss_and_gradient, tensor(variant, w))
+
+
+def bag(variant: Variant, offsets: Array, columns: Array, table: Array, dy: Array) -> Job:
+    bounds, indices, weights, seed = (tensor(variant, array) for array in (offsets, columns, table, dy))
+    ones = weights.new_ones(len(columns))
+
+    def by_bags() -> Tensor:
+        return functional.embedding_bag(indices, weights, bounds, mode="mean", include_last_offset=True)
+
+    def by_matrix() -> Tensor:
+        return torch.mm(csr(bounds, indices, ones, len(table)), weights) / bounds.diff().clamp_(min=1)[:, None]
+
+    def forward_and_backward(forward: Callable[[], Tensor]) -> tuple[Tensor, ...]:
+        y = forward()
+        return y, *torch.autograd.grad(y, weights, seed)
+
+    weights.requires_grad_()
+    return job(variant, forward_and_backward, by_bags if variant.asks_for("bags") else by_matrix)
+
+
+def attention(variant: Variant, offsets: Array, q: Array, k: Array, v: Array) -> Job:
+    """Each variant is given the sequences that are not empty, in its own layout, and may answer in it."""
+    lengths = [length for length in np.diff(offsets).tolist() if length]
+    tokens = [tensor(variant, array) for array in (q, k, v)]
+    attend = functional.scaled_dot_product_attention
+    if variant.asks_for("loop"):
+        sequences = list(zip(*(part[None, None].split(lengths, dim=2) for part in tokens), strict=True))
+        return job(variant, lambda: tuple(attend(*sequence) for sequence in sequences))
+
+    # On the CPU, nested tensors are padded inside the call.
+    pads = variant.asks_for("padded") or variant.device == "cpu"
+    if pads and len(lengths) * max(lengths) ** 2 > MOST_PADDED_PAIRS[variant.device]:
+        raise TooLargeError
+    if variant.asks_for("padded"):
+        padded = [torch.nn.utils.rnn.pad_sequence(part.split(lengths), batch_first=True)[:, None] for part in tokens]
+        is_token = tensor(variant, np.arange(max(lengths)) < np.array(lengths)[:, None])
+        padding = job(variant, attend, *padded, is_token[:, None, None])
+        padding.numbers = lambda result: _numbers(result[:, 0][is_token])
+        return padding
+
+    if variant.asks_for("jagged"):
+        bounds, extremes = tensor(variant, np.cumsum([0, *lengths])), (min(lengths), max(lengths))
+        nested = [torch.nested.nested_tensor_from_jagged(part[:, None], bounds, None, 1, *extremes) for part in tokens]
+        nested = [part.transpose(1, 2) for part in nested]
+    else:
+        nested = [torch.nested.nested_tensor(list(part[None].split(lengths, dim=1))) for part in tokens]
+    nesting = job(variant, attend, *nested)
+    nesting.numbers = lambda result: _numbers(result.transpose(1, 2).unbind())
+    return nesting

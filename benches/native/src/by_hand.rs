@@ -4,7 +4,7 @@
 //! partial results, which it does vectorise. Which is faster depends on the shape, so both compete.
 
 use crate::rows::{Rows, in_tasks};
-use crate::{DAMPING, Real, filling, reordering, triangles};
+use crate::{DAMPING, Real, attention, bag, filling, gat, logistic, reordering, triangles};
 use flatwork_bench_bridge::{Job, Request, Result};
 use std::{array::from_fn, ops::Range};
 
@@ -27,6 +27,10 @@ pub fn prepare<F: Real, const LANES: bool>(request: &Request) -> Result<Job> {
         "sort" => reordering::sort::<F>(request),
         "quicksort" => reordering::quicksort::<F>(request),
         "triangles" => triangles::prepare(request),
+        "logistic" => logistic::prepare::<F, LANES>(request),
+        "bag" => bag::prepare::<F>(request),
+        "gat" => gat::prepare::<F>(request),
+        "attention" => attention::prepare::<F, LANES>(request),
         _ => request.unknown(),
     }
 }
@@ -91,7 +95,7 @@ fn spmm<F: Real, const FEATURES: usize>(request: &Request) -> Result<Job> {
 }
 
 #[inline(always)]
-fn softmax<F: Real, const LANES: bool>(row: &[F], out: &mut [F]) {
+pub fn softmax<F: Real, const LANES: bool>(row: &[F], out: &mut [F]) {
     let (top, mut total) = (max::<F, LANES>(row), 0.0);
     for (y, &x) in out.iter_mut().zip(row) {
         *y = (x - top).exp();
@@ -184,7 +188,7 @@ pub fn per_element<F: Real>(request: &Request, fill: impl Fn(&[F], &mut [F]) + S
 
 /// The sum of `term` over two equally long slices.
 #[inline(always)]
-fn sum<F: Real, const LANES: bool, A: Copy, B: Copy>(a: &[A], b: &[B], term: impl Fn(A, B) -> F + Copy) -> F {
+pub fn sum<F: Real, const LANES: bool, A: Copy, B: Copy>(a: &[A], b: &[B], term: impl Fn(A, B) -> F + Copy) -> F {
     if LANES && a.len() > BLOCK {
         let blocks = a.chunks(BLOCK).zip(b.chunks(BLOCK));
         return F::of(blocks.map(|(a, b)| fold::<F, LANES, _, _>(a, b, term, F::zero(), F::add).into()).sum());
@@ -193,7 +197,7 @@ fn sum<F: Real, const LANES: bool, A: Copy, B: Copy>(a: &[A], b: &[B], term: imp
 }
 
 #[inline(always)]
-fn max<F: Real, const LANES: bool>(row: &[F]) -> F {
+pub fn max<F: Real, const LANES: bool>(row: &[F]) -> F {
     fold::<F, LANES, _, _>(row, row, |x, _| x, F::neg_infinity(), |a, b| if a > b { a } else { b })
 }
 

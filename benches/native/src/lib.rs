@@ -1,8 +1,13 @@
 //! The peers that are called from Rust, and the memory floor. `benches/run` builds this for the machine's own
 //! instruction set.
 
+mod attention;
+mod bag;
 mod by_hand;
+mod dense;
 mod floor;
+mod gat;
+mod logistic;
 mod mkl;
 mod reordering;
 mod rows;
@@ -15,7 +20,9 @@ use std::cmp::Ordering;
 const DAMPING: f64 = 0.85;
 
 /// `f32` or `f64`.
-trait Real: num_traits::Float + num_traits::NumAssign + sprs::MulAcc + bytemuck::Pod + Into<f64> + Send + Sync {
+trait Real:
+    Default + num_traits::Float + num_traits::NumAssign + sprs::MulAcc + bytemuck::Pod + Into<f64> + Send + Sync
+{
     /// The letter by which BLAS knows the type.
     const LETTER: char;
     fn of(x: f64) -> Self;

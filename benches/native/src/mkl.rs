@@ -1,6 +1,11 @@
 //! MKL's inspector-executor sparse BLAS. It is loaded when asked for, so that building needs only Rust.
 
-use crate::{DAMPING, Real, filling, rows::Rows};
+use crate::{
+    DAMPING, Real,
+    by_hand::sum,
+    filling, logistic,
+    rows::{Columns, Rows},
+};
 use flatwork_bench_bridge::{Job, Request, Result};
 use libloading::Library;
 use std::{borrow::Cow, ffi::c_void, ptr};
@@ -23,6 +28,7 @@ type Multiply<F> = unsafe extern "C" fn(i32, F, Handle, Description, *const F, F
 type HintFeatures = unsafe extern "C" fn(Handle, i32, Description, i32, i32, i32) -> Status;
 type MultiplyFeatures<F> =
     unsafe extern "C" fn(i32, F, Handle, Description, i32, *const F, i32, i32, F, *mut F, i32) -> Status;
+type OnVector<F> = unsafe extern "C" fn(i32, *mut F, *mut F);
 type OnHandle = unsafe extern "C" fn(Handle) -> Status;
 type SetThreads = unsafe extern "C" fn(i32) -> i32;
 
@@ -38,6 +44,7 @@ pub fn prepare<F: Real>(request: &Request) -> Result<Job> {
         "spmv" => product::<F>(request, 1),
         "spmm" => product::<F>(request, request.width("x")?),
         "pagerank" => pagerank::<F>(request),
+        "logistic" => logistic::<F>(request),
         _ => request.unknown(),
     }
 }
@@ -68,6 +75,41 @@ fn pagerank<F: Real>(request: &Request) -> Result<Job> {
     }))
 }
 
+/// The matrix is transposed beforehand. The loss comes from MKL's vector functions, a piece at a time.
+fn logistic<F: Real>(request: &Request) -> Result<Job> {
+    let (w, labels, values) = (request.array::<F>("w")?, request.array::<F>("labels")?, request.array::<F>("values")?);
+    let matrix = Matrix::new(request, "columns", values.into(), w.len(), 1)?;
+    let Columns { offsets, entries } =
+        Rows::indices(request, "columns", w.len())?.transpose(w.len(), |row, i| (row, i));
+    let (rows, entries): (Vec<u32>, Vec<F>) = entries.into_iter().map(|(row, i)| (row, values[i])).unzip();
+    let transposed = Matrix::of(request, [offsets.into(), rows.into()], entries.into(), labels.len(), 1)?;
+    let letter = F::LETTER;
+    // SAFETY: the signatures are those of mkl_vml_functions.h, and the job's matrix keeps the library loaded.
+    let vector = |name| unsafe { matrix.library.get::<OnVector<F>>(format!("v{letter}{name}").as_bytes()).map(|f| *f) };
+    let (exp, ln_1p, mut slopes) = (vector("Exp")?, vector("Log1p")?, vec![F::zero(); labels.len()]);
+    Ok(filling(1 + w.len(), move |out: &mut [F]| {
+        const PIECE: usize = 1 << 15;
+        matrix.multiply(w, F::zero(), &mut slopes)?;
+        let (mut loss, mut small) = (logistic::penalty(w), Vec::with_capacity(PIECE));
+        for (slopes, labels) in slopes.chunks_mut(PIECE).zip(labels.chunks(PIECE)) {
+            // SAFETY: these functions may work in place.
+            let apply = |f: OnVector<F>, xs: &mut [F]| unsafe { f(xs.len() as i32, xs.as_mut_ptr(), xs.as_mut_ptr()) };
+            small.clear();
+            small.extend(slopes.iter().map(|product| -product.abs()));
+            apply(exp, &mut small);
+            loss += sum::<F, true, _, _>(slopes, labels, |product, y| (-y * product).max(F::zero())).into();
+            for ((slope, &y), &small) in slopes.iter_mut().zip(labels).zip(&small) {
+                *slope = logistic::slope(y, *slope, small);
+            }
+            apply(ln_1p, &mut small);
+            loss += sum::<F, true, _, _>(&small, &small, |term, _| term).into();
+        }
+        out[0] = F::of(loss);
+        out[1..].copy_from_slice(w);
+        transposed.multiply(&slopes, F::one(), &mut out[1..])
+    }))
+}
+
 /// A matrix, after `mkl_sparse_optimize` if the variant asks for that.
 struct Matrix<F: Real> {
     handle: Handle,
@@ -81,15 +123,28 @@ struct Matrix<F: Real> {
     multiply_features: MultiplyFeatures<F>,
     destroy: OnHandle,
     /// MKL points into these.
-    _kept: (Cow<'static, [F]>, Library),
+    _kept: ([Cow<'static, [u32]>; 2], Cow<'static, [F]>),
+    library: Library,
 }
 
 impl<F: Real> Matrix<F> {
     /// Its columns are the request's array `name`.
     fn new(request: &Request, name: &str, values: Cow<'static, [F]>, width: usize, features: usize) -> Result<Self> {
         let columns = Rows::indices(request, name, width)?;
-        assert_eq!(values.len(), columns.elements().len());
-        let (offsets, mut handle) = (columns.offsets(), ptr::null_mut());
+        Self::of(request, [columns.offsets().into(), columns.elements().into()], values, width, features)
+    }
+
+    /// `indices` are the offsets and the columns of a valid matrix.
+    fn of(
+        request: &Request,
+        indices: [Cow<'static, [u32]>; 2],
+        values: Cow<'static, [F]>,
+        width: usize,
+        features: usize,
+    ) -> Result<Self> {
+        let ([offsets, columns], mut handle) = (&indices, ptr::null_mut());
+        let rows = offsets.len() - 1;
+        assert_eq!(values.len(), columns.len());
         i32::try_from(values.len())?;
         // SAFETY: the signatures are those of mkl_spblas.h and mkl_service.h with 32-bit integers. The arrays are a
         // valid matrix, which MKL only reads, and they outlive the handle.
@@ -102,23 +157,24 @@ impl<F: Real> Matrix<F> {
             check(create(
                 &mut handle,
                 ZERO_BASED,
-                columns.count().try_into()?,
+                rows.try_into()?,
                 width.try_into()?,
                 offsets.as_ptr(),
                 offsets[1..].as_ptr(),
-                columns.elements().as_ptr(),
+                columns.as_ptr(),
                 values.as_ptr(),
             ))?;
             let matrix = Self {
                 handle,
-                shape: (columns.count(), width),
+                shape: (rows, width),
                 features: features.try_into()?,
                 threads: request.asks_for("serial").into(),
                 set_threads: *library.get(b"MKL_Set_Num_Threads_Local")?,
                 multiply: *library.get(format!("mkl_sparse_{}_mv", F::LETTER).as_bytes())?,
                 multiply_features: *library.get(format!("mkl_sparse_{}_mm", F::LETTER).as_bytes())?,
                 destroy: *library.get(b"mkl_sparse_destroy")?,
-                _kept: (values, library),
+                _kept: (indices, values),
+                library,
             };
             if request.asks_for("optimised") {
                 check(match matrix.features {

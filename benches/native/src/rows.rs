@@ -49,20 +49,25 @@ impl<T: Pod> Rows<T> {
 
     /// The rows at which tasks start, and the last one ends. A serial variant has one task.
     pub fn cuts(self, request: &Request) -> Vec<usize> {
-        let work = self.count() + self.elements.len();
-        let tasks = if request.asks_for("parallel") { TASKS_PER_THREAD * rayon::current_num_threads() } else { 1 };
-        let share = work.div_ceil(tasks).max(LEAST_WORK_PER_TASK);
-        let (mut cuts, mut next) = (vec![0], share);
-        for row in 1..self.count() {
-            // A row that is a task's worth by itself starts one.
-            if row + self.start(row) >= next || self.start(row + 1) - self.start(row) >= share {
-                cuts.push(row);
-                next = row + self.start(row) + share;
-            }
-        }
-        cuts.push(self.count());
-        cuts
+        cuts(self.offsets, request)
     }
+}
+
+fn cuts(offsets: &[u32], request: &Request) -> Vec<usize> {
+    let (count, start) = (offsets.len() - 1, |row: usize| offsets[row] as usize);
+    let work = count + start(count);
+    let tasks = if request.asks_for("parallel") { TASKS_PER_THREAD * rayon::current_num_threads() } else { 1 };
+    let share = work.div_ceil(tasks).max(LEAST_WORK_PER_TASK);
+    let (mut cuts, mut next) = (vec![0], share);
+    for row in 1..count {
+        // A row that is a task's worth by itself starts one.
+        if row + start(row) >= next || start(row + 1) - start(row) >= share {
+            cuts.push(row);
+            next = row + start(row) + share;
+        }
+    }
+    cuts.push(count);
+    cuts
 }
 
 impl Rows<u32> {
@@ -72,6 +77,58 @@ impl Rows<u32> {
         let highest = rows.elements.iter().fold(0, |highest, &index| index.max(highest));
         ((highest as usize) < limit).then_some(rows).ok_or(format!("{name} holds an index out of bounds").into())
     }
+
+    /// For each of `columns` indices, `entry` of the row and the position of each element that is that index.
+    pub fn transpose<T: Copy + Default>(self, columns: usize, entry: impl Fn(u32, usize) -> T) -> Columns<T> {
+        let mut offsets = vec![0; columns + 1];
+        self.elements.iter().for_each(|&column| offsets[column as usize + 1] += 1);
+        (0..columns).for_each(|column| offsets[column + 1] += offsets[column]);
+        let (mut next, mut entries) = (offsets.clone(), vec![T::default(); self.elements.len()]);
+        for row in 0..self.count() {
+            for position in self.start(row)..self.start(row + 1) {
+                let place = &mut next[self.elements[position] as usize];
+                entries[*place as usize] = entry(row as u32, position);
+                *place += 1;
+            }
+        }
+        Columns { offsets, entries }
+    }
+}
+
+/// The transpose of rows of indices.
+pub struct Columns<T> {
+    pub offsets: Vec<u32>,
+    pub entries: Vec<T>,
+}
+
+impl<T> Columns<T> {
+    #[inline(always)]
+    pub fn iter(&self, columns: Range<usize>) -> impl Iterator<Item = &[T]> {
+        self.offsets[columns.start..=columns.end]
+            .windows(2)
+            .map(|ends| &self.entries[ends[0] as usize..ends[1] as usize])
+    }
+
+    /// As [`Rows::cuts`].
+    pub fn cuts(&self, request: &Request) -> Vec<usize> {
+        cuts(&self.offsets, request)
+    }
+}
+
+/// The rows of each task, with its part of `out`, which starts at the first one's `position`.
+pub fn parts<'a, T>(
+    cuts: &[usize],
+    mut out: &'a mut [T],
+    position: impl Fn(usize) -> usize,
+) -> Vec<(Range<usize>, &'a mut [T])> {
+    let part = |ends: &[usize]| (ends[0]..ends[1], out.split_off_mut(..position(ends[1]) - position(ends[0])).unwrap());
+    cuts.windows(2).map(part).collect()
+}
+
+/// Cuts `0..count` evenly, for each thread. A serial variant has one task.
+pub fn cut_by_thread(count: usize, request: &Request) -> Vec<usize> {
+    let tasks = if request.asks_for("parallel") { rayon::current_num_threads() } else { 1 };
+    (0..=tasks).map(|task| count * task / tasks).collect()
 }
 
 /// Runs `task` between each two `cuts`, on the part of `out` that starts at the first one's `position`, and adds up

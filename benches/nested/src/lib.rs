@@ -1,17 +1,23 @@
 //! flatwork's side of the benchmark, built as users build it: with no flags.
 
+mod learning;
 mod programs;
 #[path = "../../../examples/skewed/mod.rs"]
 mod skewed;
 
 use bytemuck::Pod;
-use flatwork::{Backend, Cpu, Cuda, Isa, StagedFn, compile, prelude::*};
+use flatwork::{Backend, Cpu, Cuda, HostOf, Isa, StagedFn, Stored, compile, prelude::*};
 use flatwork_bench_bridge::{Job, Request, Result};
 use skewed::Shape;
 use std::ffi::{CStr, c_char};
 use std::sync::Arc;
 
-fn prepare<F: Float + Pod + Into<f64>>(request: &Request) -> Result<Job> {
+/// `f32` or `f64`.
+trait Real: Float + Pod + Into<f64> {}
+
+impl<F: Float + Pod + Into<f64>> Real for F {}
+
+fn prepare<F: Real>(request: &Request) -> Result<Job> {
     let flat = |out: &PArray<F>| out.iter().map(F::into).collect();
     let nested = |out: &PArray<Vec<F>>| out.concat().iter().map(F::into).collect();
     let positions = |out: &PArray<Option<usize>>| out.iter().map(|i| i.map_or(-1.0, |i| i as f64)).collect();
@@ -48,6 +54,12 @@ fn prepare<F: Float + Pod + Into<f64>>(request: &Request) -> Result<Job> {
             let values = array::<F>(request, "values")?;
             job(request, programs::quicksort::<F>, move |program, out| program.run_into(&values, out), flat)
         }
+        "logistic" => learning::logistic::<F>(request),
+        "bag" => learning::bag::<F>(request),
+        "gat" => learning::gat::<F>(request),
+        "attention" => learning::attention::<F>(request),
+        "gcn_epoch" => learning::gcn_epoch::<F>(request),
+        "gat_epoch" => learning::gat_epoch::<F>(request),
         _ => request.unknown(),
     }
 }
@@ -56,11 +68,11 @@ fn rows<T: Element>(request: &Request, elements: impl Into<PView<'static, T>>) -
     argument(request, PView::from_offsets(request.array::<u32>("offsets")?, elements)?)
 }
 
-fn matrix<F: Float + Pod>(request: &Request) -> Result<PView<'static, Vec<(u32, F)>>> {
+fn matrix<F: Real>(request: &Request) -> Result<PView<'static, Vec<(u32, F)>>> {
     rows(request, PView::from(request.array::<u32>("columns")?).zip(request.array::<F>("values")?)?)
 }
 
-fn features<F: Float + Pod>(request: &Request, name: &str) -> Result<PView<'static, Vec<F>>> {
+fn features<F: Real>(request: &Request, name: &str) -> Result<PView<'static, Vec<F>>> {
     argument(request, PView::regular(request.array::<F>(name)?, request.width(name)?)?)
 }
 
@@ -74,7 +86,7 @@ fn argument<T: Element>(request: &Request, borrowed: PView<'static, T>) -> Resul
 }
 
 /// A job for a program whose one argument is the rows of values.
-fn on_rows<F: Float + Pod, T: Element>(
+fn on_rows<F: Real, T: Element>(
     request: &Request,
     f: fn(Arr<Vec<F>>) -> Arr<T>,
     numbers: fn(&PArray<T>) -> Vec<f64>,
@@ -83,28 +95,44 @@ fn on_rows<F: Float + Pod, T: Element>(
     job(request, f, move |program, out| program.run_into(&rows, out), numbers)
 }
 
-/// The variant names an instruction set or `cuda`. With the word `cold`, every call compiles.
-fn job<Signature, Fun: StagedFn<Signature, Result = Vec<T>> + Copy + 'static, T: Element>(
+/// A job whose calls reuse their output.
+fn job<Signature, Fun: StagedFn<Signature, Result: Stored<Host: Default>> + Clone + 'static>(
     request: &Request,
     f: Fun,
-    run: impl Fn(&Program<Fun::Params, Vec<T>>, &mut PArray<T>) -> flatwork::Result<()> + 'static,
-    numbers: fn(&PArray<T>) -> Vec<f64>,
+    run: impl Fn(&Program<Fun::Params, Fun::Result>, &mut HostOf<Fun::Result>) -> flatwork::Result<()> + 'static,
+    numbers: fn(&HostOf<Fun::Result>) -> Vec<f64>,
 ) -> Result<Job> {
-    let gpu = request.asks_for("cuda").then(|| Cuda::new(0)).transpose()?;
-    let isa = Isa::available().into_iter().find(|isa| request.asks_for(isa.name())).unwrap_or_else(Isa::best);
-    let backend: Arc<dyn Backend> = match gpu.clone() {
-        Some(gpu) => Arc::new(gpu),
-        None => Arc::new(Cpu::new().isa(isa)),
-    };
-    let (mut program, is_cold) = (compile(f)?.on(backend.clone()), request.asks_for("cold"));
-    let call = move |out: &mut PArray<T>| {
+    job_from(request, f, Default::default(), run, numbers)
+}
+
+/// With the word `cold` in the variant, every call compiles.
+fn job_from<Signature, Fun: StagedFn<Signature> + Clone + 'static, Output: 'static>(
+    request: &Request,
+    f: Fun,
+    first: Output,
+    mut run: impl FnMut(&Program<Fun::Params, Fun::Result>, &mut Output) -> flatwork::Result<()> + 'static,
+    numbers: fn(&Output) -> Vec<f64>,
+) -> Result<Job> {
+    let (backend, gpu) = backend(request)?;
+    let (mut program, is_cold) = (compile(f.clone())?.on(backend.clone()), request.asks_for("cold"));
+    let call = move |out: &mut Output| {
         if is_cold {
-            program = compile(f)?.on(backend.clone());
+            program = compile(f.clone())?.on(backend.clone());
         }
         run(&program, out)?;
         Ok(gpu.as_ref().map_or(Ok(()), Cuda::synchronize)?)
     };
-    Ok(Job::new(PArray::default(), call, numbers))
+    Ok(Job::new(first, call, numbers))
+}
+
+/// The variant names an instruction set or `cuda`. A GPU is also given as itself.
+fn backend(request: &Request) -> Result<(Arc<dyn Backend>, Option<Cuda>)> {
+    if request.asks_for("cuda") {
+        let gpu = Cuda::new(0)?;
+        return Ok((Arc::new(gpu.clone()), Some(gpu)));
+    }
+    let isa = Isa::available().into_iter().find(|isa| request.asks_for(isa.name())).unwrap_or_else(Isa::best);
+    Ok((Arc::new(Cpu::new().isa(isa)), None))
 }
 
 /// The entry point of the bridge.
