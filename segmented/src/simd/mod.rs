@@ -47,6 +47,7 @@ mod rows;
 mod runs;
 mod tile;
 pub(crate) mod vector;
+mod windows;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 

@@ -6,7 +6,7 @@ use super::isa::Target;
 use super::monoid::{self, Extreme, Monoid};
 use super::tile::Schedule;
 use super::vector::{Vector, lanes, lanes_mut};
-use super::{ExpandWithFn, Isa, RowTile, RowsFn, by_row, padded};
+use super::{ExpandWithFn, Isa, RowTile, RowsFn, by_row, padded, windows};
 use crate::{BinaryOp, Reduction, ScalarType};
 use fearless_simd::{Simd, SimdFloat};
 
@@ -179,18 +179,18 @@ fn scanners<S: Target>(reduction: Reduction, ty: ScalarType) -> Scanners {
 fn reduce<S: Target, V: Vector<S>>(monoid: impl Monoid<S, V>, tile: &RowTile, x: &[u8], out: &mut [u8]) {
     match tile.window {
         None => flat::reduce(monoid, tile, x, out),
-        Some(16) => by_row::reduce::<S, V, 16>(monoid, tile, x, out),
-        Some(32) => by_row::reduce::<S, V, 32>(monoid, tile, x, out),
-        Some(_) => by_row::reduce::<S, V, 64>(monoid, tile, x, out),
+        Some(16) => windows::reduce::<S, V, 16>(monoid, tile, x, out),
+        Some(32) => windows::reduce::<S, V, 32>(monoid, tile, x, out),
+        Some(_) => windows::reduce::<S, V, 64>(monoid, tile, x, out),
     }
 }
 
 fn locate<S: Target, V: Vector<S>>(tile: &RowTile, x: &[u8], out: &mut [u8]) {
     match tile.window {
         None => flat::locate::<S, V>(tile, x, out),
-        Some(16) => by_row::locate::<S, V, 16>(tile, x, out),
-        Some(32) => by_row::locate::<S, V, 32>(tile, x, out),
-        Some(_) => by_row::locate::<S, V, 64>(tile, x, out),
+        Some(16) => windows::locate::<S, V, 16>(tile, x, out),
+        Some(32) => windows::locate::<S, V, 32>(tile, x, out),
+        Some(_) => windows::locate::<S, V, 64>(tile, x, out),
     }
 }
 

@@ -20,6 +20,10 @@ pub struct RowTile {
     pub(super) window: Option<usize>,
     /// From zero. The last is repeated, so that the rows that pad the last block are empty.
     offsets: Box<Aligned<[u32; MAX_TILE + BLOCK]>>,
+    /// With a window: the length of each row, and the rows that do not fit theirs.
+    lengths: Box<Aligned<[u8; MAX_TILE]>>,
+    misfits: Box<[u32; MAX_TILE + BLOCK]>,
+    misfit_count: usize,
     /// Made by the first primitive that needs them.
     flags: RefCell<Box<Flags>>,
     flags_are_stale: Cell<bool>,
@@ -51,6 +55,9 @@ impl Default for RowTile {
             schedule: Schedule::ByRow,
             window: None,
             offsets: Box::new(Aligned([0; _])),
+            lengths: Box::new(Aligned([0; _])),
+            misfits: Box::new([0; _]),
+            misfit_count: 0,
             flags: RefCell::new(Box::new(Flags::ONE_ROW)),
             flags_are_stale: Cell::new(true),
             marks: RefCell::new(Box::new(Aligned([0; _]))),
@@ -110,6 +117,22 @@ impl RowTile {
         &self.offsets.0[..=padded(self.rows)]
     }
 
+    /// The first lane of a row, and the one after its last.
+    #[inline]
+    pub(super) fn span(&self, row: u32) -> (usize, usize) {
+        (self.offsets.0[row as usize] as usize, self.offsets.0[row as usize + 1] as usize)
+    }
+
+    #[inline]
+    pub(super) fn lengths(&self) -> &[u8] {
+        &self.lengths.0
+    }
+
+    #[inline]
+    pub(super) fn misfits(&self) -> &[u32] {
+        &self.misfits[..self.misfit_count]
+    }
+
     pub(super) fn flags<S: Target>(&self) -> Ref<'_, Flags> {
         if self.flags_are_stale.replace(false) {
             self.flags.borrow_mut().describe::<S>(self, Ends::Marked(&mut self.marks.borrow_mut().0));
@@ -146,6 +169,9 @@ impl RowTile {
             let elements = local[self.rows];
             local[self.rows..][..BLOCK].fill(elements);
             (self.schedule, self.window) = (self.cheaper_schedule(simd), self.cheapest_window(simd));
+            if let Some(window) = self.window {
+                self.fit(simd, window);
+            }
         });
     }
 
@@ -163,11 +189,31 @@ impl RowTile {
         if surprises.saturating_sub(2) * SURPRISE <= spare { Schedule::ByRow } else { Schedule::Flat }
     }
 
-    /// In the same units. A row that fits the window holds no surprise, but pays for all of it.
+    /// Finds the lengths and the misfits.
+    #[inline(always)]
+    fn fit<S: Simd>(&mut self, simd: S, window: usize) {
+        let (offsets, last_start) = (&self.offsets.0, (padded(self.elements()) - window) as u32);
+        let mut count = 0;
+        for at in (0..self.rows).step_by(S::u32s::LEN) {
+            let starts = S::u32s::load(simd, offsets, at);
+            let lengths = S::u32s::load(simd, offsets, at + 1) - starts;
+            let misfits =
+                (lengths.simd_gt(window as u32) | starts.simd_gt(last_start) & lengths.simd_gt(0)).to_bitmask();
+            (lane_numbers::<S, S::u32s>(simd) + at as u32).squeeze(misfits).store(&mut *self.misfits, count);
+            count += misfits.count_ones() as usize;
+            // Those of misfits may wrap, since they do not matter.
+            let bytes = &mut self.lengths.0[at..at + S::u32s::LEN];
+            bytes.iter_mut().zip(lengths.as_slice()).for_each(|(byte, &length)| *byte = length as u8);
+        }
+        self.misfit_count = count;
+    }
+
+    /// In the same units. Every row pays for a whole window, and one that is longer for a loop too.
     #[inline(always)]
     fn cheapest_window<S: Simd>(&self, simd: S) -> Option<usize> {
         const WINDOWS: [usize; 3] = [16, 32, 64];
-        let (per_row, flat) = (|window: usize| S::u32s::LEN / 2 + window / 6, self.elements() * 7 / 8 + self.rows);
+        let (per_row, per_misfit) = (|window: usize| 4 + window * 3 / 16, 16 + S::u32s::LEN);
+        let flat = self.elements() * 7 / 8 + 2 * self.rows;
         if self.rows * per_row(WINDOWS[0]) >= flat {
             return None;
         }
@@ -181,7 +227,7 @@ impl RowTile {
         let costs = WINDOWS
             .into_iter()
             .zip(longer)
-            .map(|(window, longer)| (self.rows * per_row(window) + longer * SURPRISE / 2, window));
+            .map(|(window, longer)| (self.rows * per_row(window) + longer * per_misfit, window));
         costs.min().filter(|&(cost, _)| cost < flat).map(|(_, window)| window)
     }
 }
