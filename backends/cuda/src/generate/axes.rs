@@ -1,9 +1,12 @@
 //! Decides how each axis of a kernel is walked.
 
-use super::{Setting, Width};
+use super::Setting;
 use flatwork_lifting::flat::{AxisId, Op, Program, ROOT, ValueId};
 use flatwork_lifting::plan::{Extent, Nest, Stage, Step};
 use rustc_hash::{FxHashMap, FxHashSet};
+
+/// A longer sum, made by one thread, would lose too many digits.
+const LONGEST_INLINE: u64 = 4096;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Axis {
@@ -37,16 +40,51 @@ fn children(nest: &Nest) -> impl Iterator<Item = &Nest> {
     steps(nest).filter_map(|step| if let Step::Nest(child) = step { Some(child) } else { None })
 }
 
-/// The widths of the regular axes inside a kernel's own.
-pub(crate) fn inner_widths(kernel: &Nest) -> Vec<ValueId> {
-    let mut widths = Vec::new();
-    for child in children(kernel) {
-        for_each_nest(child, &mut |nest| match nest.extent {
-            Extent::Uniform(width) if !widths.contains(&width) => widths.push(width),
-            _ => {}
-        });
+/// A regular axis inside a kernel's own.
+pub(crate) struct Regular {
+    pub axis: AxisId,
+    width: ValueId,
+    /// The widths of the regular axes above it.
+    above: Vec<ValueId>,
+}
+
+/// What the code has to know of the width of a regular axis.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Width {
+    /// One thread loops over a row.
+    Narrow,
+    Medium,
+    /// In a wide pass, a thread takes several lanes.
+    Broad,
+}
+
+impl Regular {
+    pub fn all_in(kernel: &Nest) -> Vec<Self> {
+        fn find(nest: &Nest, mut above: Vec<ValueId>, found: &mut Vec<Regular>) {
+            if let Extent::Uniform(width) = nest.extent {
+                let is_new = !above.is_empty() && found.iter().all(|known| known.axis != nest.axis);
+                found.extend(is_new.then(|| Regular { axis: nest.axis, width, above: above.clone() }));
+                above.push(width);
+            }
+            children(nest).for_each(|child| find(child, above.clone(), found));
+        }
+        let mut found = Vec::new();
+        find(kernel, Vec::new(), &mut found);
+        found
     }
-    widths
+
+    /// Its class, if `size` knows its width.
+    pub fn class(&self, is_stressed: bool, size: impl Fn(ValueId) -> Option<u64>) -> Option<Width> {
+        let (narrow, medium, countless) = if is_stressed { (2, 4, 1 << 9) } else { (8, 47, 1 << 28) };
+        let rows = self.above.iter().filter_map(|&width| size(width)).fold(1, u64::saturating_mul);
+        Some(match size(self.width)? {
+            width if width <= narrow => Width::Narrow,
+            // Such rows, as of all pairs of points, are too many to keep a total for each, and enough to fill the device.
+            width if width <= LONGEST_INLINE && rows > countless => Width::Narrow,
+            width if width <= medium => Width::Medium,
+            _ => Width::Broad,
+        })
+    }
 }
 
 pub(super) fn decide(setting: Setting, kernel: &Nest) -> FxHashMap<AxisId, Axis> {
@@ -64,7 +102,7 @@ pub(super) fn decide(setting: Setting, kernel: &Nest) -> FxHashMap<AxisId, Axis>
         let (own, extent) = (&nests[&axis], nests[&axis][0].extent);
         let is_leaf = own.iter().flat_map(|nest| children(nest)).all(|child| axes[&child.axis].walk == Walk::Inline);
         let is_short = match extent {
-            Extent::Uniform(_) => setting.is(extent, Width::Narrow),
+            Extent::Uniform(_) => setting.widths.contains(&(axis, Width::Narrow)),
             Extent::Described(descriptor) => flat[descriptor].op == Op::Rank,
             Extent::Computed(_) => false,
             Extent::Subset(_) => true,

@@ -22,12 +22,12 @@ mod passes;
 mod scalars;
 mod source;
 
-pub(crate) use axes::{Axis, Walk, inner_widths};
+pub(crate) use axes::{Axis, Regular, Walk, Width};
 pub(crate) use passes::{Loop, Moment};
 pub(crate) use source::module;
 
 use flatwork_lifting::flat::{AxisId, Program, ValueId};
-use flatwork_lifting::plan::{Extent, Kernel};
+use flatwork_lifting::plan::Kernel;
 use flatwork_segmented::{Result, ScalarType};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -37,35 +37,9 @@ pub(crate) struct Setting<'a> {
     pub flat: &'a Program,
     /// The root scalars that the host never sees.
     pub resident: &'a FxHashSet<ValueId>,
-    /// The [`inner_widths`] of the kernel.
-    pub widths: &'a [(ValueId, Width)],
+    /// The class of each [`Regular`] axis.
+    pub widths: &'a [(AxisId, Width)],
     pub is_stressed: bool,
-}
-
-/// What the code has to know of the width of a regular axis.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Width {
-    /// One thread loops over a row.
-    Narrow,
-    Medium,
-    /// In a wide pass, a thread takes several lanes.
-    Broad,
-}
-
-impl Width {
-    pub fn of(width: u64, is_stressed: bool) -> Self {
-        match (width, is_stressed) {
-            (..=2, _) | (..=8, false) => Self::Narrow,
-            (..=4, _) | (..=47, false) => Self::Medium,
-            _ => Self::Broad,
-        }
-    }
-}
-
-impl Setting<'_> {
-    fn is(&self, extent: Extent, class: Width) -> bool {
-        matches!(extent, Extent::Uniform(width) if self.widths.contains(&(width, class)))
-    }
 }
 
 /// How to run one kernel.

@@ -111,7 +111,7 @@ fn pass(mut context: Context, body: &Body, folds: &[ValueId], finish: &Body) -> 
     };
     let (threads, items) = tile(context.setting, template, &columns)?;
     let unrolls = element.lines().count() <= LONGEST_UNROLLED && !element.contains("for (");
-    let is_broad = |axis| context.setting.is(context.axes[&axis].extent, Width::Broad);
+    let is_broad = |axis| context.setting.widths.contains(&(axis, Width::Broad));
     let lanes = if template == Template::Wide && unrolls && is_broad(flat[axis].axis) { 4 } else { 1 };
     let is_regular = matches!(context.axes[&axis].extent, Extent::Uniform(_));
     let blocks = if unrolls && lanes == 1 { 4 } else { 3 };

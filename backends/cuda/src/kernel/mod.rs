@@ -8,11 +8,11 @@ mod status;
 pub(crate) use status::{Scratch, Status, settle};
 
 use crate::device::Function;
-use crate::generate::{self, Pass, Schedule, Setting, Width, inner_widths};
+use crate::generate::{self, Pass, Regular, Schedule, Setting, Width};
 use crate::{Cuda, Run};
-use flatwork_host::Data;
+use flatwork_host::{Data, Datum};
 use flatwork_lifting::Table;
-use flatwork_lifting::flat::{BlockId, Op, ValueId};
+use flatwork_lifting::flat::{AxisId, BlockId, Op, Program, ValueId};
 use flatwork_lifting::plan::{Kernel, Plan, Statement};
 use flatwork_segmented::Result;
 use parking_lot::RwLock;
@@ -31,11 +31,11 @@ pub struct Code {
     kernels: Table<BlockId, Vec<Variants>>,
 }
 
-type Classes = Vec<(ValueId, Width)>;
+type Classes = Vec<(AxisId, Width)>;
 
 /// A kernel is compiled for each way in which the widths of its regular axes fall into classes.
 struct Variants {
-    widths: Vec<ValueId>,
+    axes: Vec<Regular>,
     compiled: RwLock<Vec<(Classes, Arc<Compiled>)>>,
 }
 
@@ -47,28 +47,10 @@ pub(crate) struct Compiled {
 }
 
 impl Code {
-    /// Compiles, all at once, the kernels that do not depend on a width of the input.
-    pub(crate) fn new(cuda: &Cuda, plan: Arc<Plan>) -> Result<Self> {
+    pub(crate) fn new(plan: Arc<Plan>) -> Self {
         let (plan, resident) = resident::take_from_host(plan);
-        let variants = |kernel: &Kernel| Variants { widths: inner_widths(&kernel.nest), compiled: RwLock::default() };
-        let code = Self { kernels: plan.blocks.map(|block| kernels(block).map(variants).collect()), plan, resident };
-
-        let (mut homes, mut schedules) = (Vec::new(), Vec::new());
-        for (block, statements) in code.plan.blocks.iter() {
-            for (kernel, variants) in kernels(statements).zip(&code.kernels[block]) {
-                let literal =
-                    |width: ValueId| if let Op::Literal(x) = code.plan.flat[width].op { Some(x.bits()) } else { None };
-                if variants.widths.iter().all(|&width| literal(width).is_some()) {
-                    let classes = variants.classes(cuda, |width| literal(width).unwrap_or_default());
-                    schedules.push(code.schedule(cuda, kernel, &classes)?);
-                    homes.push((variants, classes));
-                }
-            }
-        }
-        for ((variants, classes), compiled) in homes.into_iter().zip(code.compile(cuda, schedules)?) {
-            variants.compiled.write().push((classes, compiled));
-        }
-        Ok(code)
+        let variants = |kernel: &Kernel| Variants { axes: Regular::all_in(&kernel.nest), compiled: RwLock::default() };
+        Self { kernels: plan.blocks.map(|block| kernels(block).map(variants).collect()), plan, resident }
     }
 
     /// Queues `kernel`, which has this `index` in its block, and sets the values that it defines.
@@ -81,25 +63,30 @@ impl Code {
         data: &mut Data,
     ) -> Result<()> {
         let variants = &self.kernels[block][index];
-        let classes = variants.classes(run.cuda, |width| data[width].scalar().bits());
-        let known =
-            variants.compiled.read().iter().find(|(key, _)| *key == classes).map(|(_, compiled)| compiled.clone());
-        let compiled = match known {
-            Some(compiled) => compiled,
-            None => {
-                let compiled = self.compile(run.cuda, vec![self.schedule(run.cuda, kernel, &classes)?])?.remove(0);
-                variants.compiled.write().push((classes, compiled.clone()));
-                compiled
-            }
-        };
+        let classes = variants.classes(run.cuda, &self.plan.flat, data).expect("the host has the kernel's widths");
+        let compile = || self.compile_all(run.cuda, data).map(|()| variants.find(&classes).expect("it is compiled"));
+        let compiled = variants.find(&classes).map_or_else(compile, Ok)?;
         launch::kernel(run, &compiled, kernel, &self.resident, data)
     }
 
-    fn schedule(&self, cuda: &Cuda, kernel: &Kernel, widths: &Classes) -> Result<Schedule> {
-        Schedule::new(
-            Setting { flat: &self.plan.flat, resident: &self.resident, widths, is_stressed: cuda.is_stressed },
-            kernel,
-        )
+    /// Compiles, in parallel, every kernel whose widths are known by now.
+    fn compile_all(&self, cuda: &Cuda, data: &Data) -> Result<()> {
+        let (flat, resident, is_stressed) = (&self.plan.flat, &self.resident, cuda.is_stressed);
+        let (mut homes, mut schedules) = (Vec::new(), Vec::new());
+        for (block, statements) in self.plan.blocks.iter() {
+            for (kernel, variants) in kernels(statements).zip(&self.kernels[block]) {
+                if let Some(widths) =
+                    variants.classes(cuda, flat, data).filter(|widths| variants.find(widths).is_none())
+                {
+                    schedules.push(Schedule::new(Setting { flat, resident, widths: &widths, is_stressed }, kernel)?);
+                    homes.push((variants, widths));
+                }
+            }
+        }
+        for ((variants, widths), compiled) in homes.into_iter().zip(self.compile(cuda, schedules)?) {
+            variants.compiled.write().push((widths, compiled));
+        }
+        Ok(())
     }
 
     fn compile(&self, cuda: &Cuda, schedules: Vec<Schedule>) -> Result<Vec<Arc<Compiled>>> {
@@ -126,8 +113,16 @@ impl Code {
 }
 
 impl Variants {
-    fn classes(&self, cuda: &Cuda, value: impl Fn(ValueId) -> u64) -> Classes {
-        self.widths.iter().map(|&width| (width, Width::of(value(width), cuda.is_stressed))).collect()
+    fn classes(&self, cuda: &Cuda, flat: &Program, data: &Data) -> Option<Classes> {
+        let size = |id: ValueId| match (flat[id].op, &data[id]) {
+            (Op::Literal(size), _) | (_, &Datum::Scalar(size)) => Some(size.bits()),
+            _ => None,
+        };
+        self.axes.iter().map(|regular| Some((regular.axis, regular.class(cuda.is_stressed, size)?))).collect()
+    }
+
+    fn find(&self, classes: &Classes) -> Option<Arc<Compiled>> {
+        self.compiled.read().iter().find(|(key, _)| key == classes).map(|(_, compiled)| compiled.clone())
     }
 }
 

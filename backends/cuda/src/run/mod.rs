@@ -94,7 +94,7 @@ impl Backend for Cuda {
     }
 
     fn compile(&self, plan: Arc<Plan>) -> Result<Self::Code> {
-        Code::new(self, plan)
+        Ok(Code::new(plan))
     }
 
     fn plan(code: &Self::Code) -> &Arc<Plan> {

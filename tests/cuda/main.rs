@@ -1,7 +1,8 @@
-//! Sorts, scatters and matrix products on the CUDA back end. They run if `FLATWORK_CUDA` is set.
+//! What is particular to the CUDA back end. They run if `FLATWORK_CUDA` is set.
 
 #![cfg(feature = "cuda")]
 
+mod kernels;
 mod products;
 mod scatter;
 mod sort;
