@@ -151,3 +151,13 @@ fn doubling_forty_times_stays_linear() {
     let doubled = |y: Arr<f64>| (0..40).fold(y, |y, _| y + y).sum();
     check(&[1.0, 2.0], |y| grad(doubled, y), vec![2f64.powi(40); 2]);
 }
+
+#[test]
+fn heads_share_one_sort_however_they_are_nested() {
+    let sorted = |heads: u64| {
+        let at = crate::layers::heads(heads, 2, 1);
+        costs(&at, (&graph(), &matrix(3, NODES, 2)), |heads, (g, x)| squares(gat_layer(g, x, heads)))[1].peak_bytes
+    };
+    let for_each_edge_and_head = (sorted(9) - sorted(1)) / (8 * NODES * DEGREE);
+    assert!(for_each_edge_and_head < 45, "{for_each_edge_and_head} bytes");
+}

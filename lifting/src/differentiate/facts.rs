@@ -1,11 +1,13 @@
 //! What the function's own checks prove: that lengths are equal, that a loop covers an array, that a read is safe.
 
 use super::Sweep;
-use super::formula::{Form, FormulaId};
+use super::formula::{Form, FormulaId, Var};
 use super::term::Binder;
 use crate::nested::{NodeId, Op, Program};
+use crate::with_stack;
 use flatwork_segmented::BinaryOp::*;
 use flatwork_segmented::{Reduction, Type};
+use std::ops::Range;
 
 /// Looking further than this would make long chains of zips quadratic.
 const REACH: usize = 32;
@@ -68,12 +70,39 @@ impl Sweep<'_> {
         forms.into_iter().min_by_key(|&id| self.f[id].vars.len()).unwrap_or(integer)
     }
 
+    /// An integer that equals `id` and does not mention `var`.
+    pub(super) fn without(&mut self, id: FormulaId, var: Var) -> Option<FormulaId> {
+        self.without_within(id, var, &mut (0..REACH * REACH))
+    }
+
+    fn without_within(&mut self, id: FormulaId, var: Var, reach: &mut Range<usize>) -> Option<FormulaId> {
+        if !self.f.mentions(id, &[var]) {
+            return Some(id);
+        }
+        reach.next()?;
+        let (form, args) = (self.f[id].form, self.f[id].args.clone());
+        let mut rid = |this: &mut Self, id| with_stack(|| this.without_within(id, var, reach));
+        match form {
+            Form::Apply(Op::SameLength) => args.into_iter().find_map(|len| rid(self, len)),
+            Form::Apply(Op::Len) if let Some(array) = self.unfold(args[0]) => {
+                let len = self.f.len(array);
+                rid(self, len)
+            }
+            _ if let Some(nearer) = self.unfold(id) => rid(self, nearer),
+            Form::Apply(_) | Form::Branch => {
+                let args = args.into_iter().map(|arg| rid(self, arg)).collect::<Option<Vec<_>>>()?;
+                Some(self.f.remake(id, &args))
+            }
+            _ => None,
+        }
+    }
+
     /// Whether `id` can be computed wherever `scope` holds, be it reached by the function or not.
     pub(super) fn is_safe(&mut self, id: FormulaId, scope: &[Binder]) -> bool {
         self.is_safe_within(id, scope, &mut (0..REACH))
     }
 
-    fn is_safe_within(&mut self, id: FormulaId, scope: &[Binder], reach: &mut std::ops::Range<usize>) -> bool {
+    fn is_safe_within(&mut self, id: FormulaId, scope: &[Binder], reach: &mut Range<usize>) -> bool {
         let home = self.origins.get(&id).and_then(|&node| self.scopes.get(&self.b.node(node).home));
         if self.f[id].node.is_some() || home.is_some_and(|home| home.iter().all(|binder| scope.contains(binder))) {
             return true;
@@ -117,7 +146,7 @@ impl Sweep<'_> {
                 Some(self.f.inside(args[0], element, &args[1..]))
             }
             Form::Apply(Op::At | Op::Field(_)) => {
-                args[0] = crate::with_stack(|| self.unfold(args[0]))?;
+                args[0] = with_stack(|| self.unfold(args[0]))?;
                 Some(self.f.remake(id, &args))
             }
             _ => None,

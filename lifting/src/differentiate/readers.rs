@@ -11,6 +11,14 @@ use flatwork_segmented::BinaryOp::*;
 use flatwork_segmented::ScalarType;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// For each index of `scope`, the `readers` are put in `len` groups by their `key`.
+struct Sort {
+    scope: Scope,
+    readers: Scope,
+    key: FormulaId,
+    len: FormulaId,
+}
+
 impl Sweep<'_> {
     /// The array of what the term adds to each of `len` floats.
     pub(super) fn scatter(&mut self, mut term: Term, scope: &[Binder], index: FormulaId, len: FormulaId) -> FormulaId {
@@ -36,11 +44,15 @@ impl Sweep<'_> {
         let is_unsigned = matches!(self.f[bare].ty.scalar(), Some(ScalarType::U32 | ScalarType::U64));
         let key = self.steadiest(if is_unsigned { bare } else { index });
         let (b, readers) = (self.b, self.take_readers(term, key, Some(scope)));
-        let vars = loops(&readers);
+        let (vars, own_sort) = (loops(&readers), Sort { scope: scope.to_vec(), readers, key, len });
+        let (is_shared, Sort { scope, readers, key, len }) = match self.shared(&own_sort) {
+            Some(shared) => (true, shared),
+            None => (false, own_sort),
+        };
         let mut kept: Vec<_> = vars.iter().map(|&var| self.f.var(var)).collect();
         let mut fields = kept.clone();
-        if term.binders.iter().all(|binder| binder.var().is_some()) {
-            let reached = self.f.reaches(&[scope, &readers].concat(), &term.binders);
+        if !is_shared && term.binders.iter().all(|binder| binder.var().is_some()) {
+            let reached = self.f.reaches(&[&scope[..], &readers].concat(), &term.binders);
             for scalar in self.scalars_of_readers(term, index, &vars) {
                 kept.push(scalar);
                 fields.push(self.f.when(reached, scalar));
@@ -49,7 +61,7 @@ impl Sweep<'_> {
         let record = self.f.apply(Op::Tuple, &fields);
         let pair = self.f.apply(Op::Tuple, &[key, record]);
         let pairs = self.list(&readers, pair);
-        let groups = self.f.compute(scope, &[pairs, len], |operands| b.group_within(operands[0], operands[1]));
+        let groups = self.f.compute(&scope, &[pairs, len], |operands| b.group_within(operands[0], operands[1]));
 
         let group = self.f.at(groups, own);
         let (reader, place) = self.over(&[], group);
@@ -59,6 +71,23 @@ impl Sweep<'_> {
         done.insert(index, own);
         self.f.replace_in(term, &vars, &mut done);
         term.binders.splice(0..0, reader);
+    }
+
+    /// The same sort, once for all of the last loop of its scope, as the heads of a layer share their graph.
+    fn shared(&mut self, sort: &Sort) -> Option<Sort> {
+        let [ref outer @ .., Binder::Loop(var, count)] = sort.scope[..] else { return None };
+        let (key, len) = (self.without(sort.key, var)?, self.without(sort.len, var)?);
+        let readers = sort.readers.iter().map(|&binder| match binder {
+            Binder::Loop(own, len) => Some(Binder::Loop(own, self.without(len, var)?)),
+            Binder::Guard(condition) => Some(Binder::Guard(self.without(condition, var)?)),
+        });
+        let (readers, mut scope) = (readers.collect::<Option<Scope>>()?, outer.to_vec());
+        // Inside another loop, a sort that no one needs could cost more than all the rest.
+        let is_free = loops(outer).is_empty() && self.is_safe(len, outer);
+        if !is_free || !self.are_safe(&[outer, &readers].concat(), outer.len(), key) {
+            scope.push(Binder::Guard(self.f.is_positive(count)));
+        }
+        Some(Sort { scope, readers, key, len })
     }
 
     /// The largest scalars in the term's value that vary with the readers `vars` and with none of its own loops.
