@@ -23,6 +23,10 @@ pub enum Fault {
 }
 
 impl Fault {
+    /// That of a check that always passes, and is there for the failures of what its condition uses. Its value is safe to
+    /// use before those are known.
+    pub(crate) const ALONGSIDE: Self = Self::Stated(ErrorKind::Assertion, "the function is not computed");
+
     /// The error that a user sees.
     #[cold]
     pub fn error(self, values: &[ScalarValue], site: Site) -> Error {

@@ -137,3 +137,58 @@ fn an_update_of_some_rows_is_that_of_the_whole_table() {
     );
     check(((&table, 8.0), &[1, 3, 2, 1]), step, expected);
 }
+
+#[test]
+fn a_gradient_may_be_taken_in_a_loop_a_recursion_or_an_operator() {
+    let descend = |xs: Arr<f64>| xs - 0.25 * grad(|xs| xs.dot(xs), xs);
+    check(&[8.0, 16.0], |xs| range(3).fold(xs, |xs, _| descend(xs)), vec![1.0, 2.0]);
+    check(&[8.0], |xs| fix(xs, |again, xs| cond(xs.sum().le(1.0), || xs, || again(descend(xs)))), vec![1.0]);
+    check(&[2.0, 3.0, 4.0], |xs| xs.reduce(1.0, |a, b| grad(|x| x * a * b, a)), 24.0);
+    check(&[2.0, 9.0], |xs| xs.map(|x| while_loop(x, |x| x.gt(1.0), |x| x - grad(|x| 0.5 * x, x))), vec![1.0, 1.0]);
+    // Through the steps of the descent, to where it starts.
+    check(&[8.0, 16.0], |xs| grad(|xs| range(3).fold(xs, |xs, _| descend(xs)).sum(), xs), vec![0.125; 2]);
+}
+
+#[test]
+fn a_row_that_is_out_of_bounds_is_an_error_unless_it_is_never_read() {
+    let (table, message) = (&[vec![1.0, 2.0]], "index 4000000000 is out of bounds for length 1");
+    let loss = |table: Arr<Vec<f64>>, bag: Arr<u32>, heads: Exp<u32>| {
+        range(heads).map(|k| bag.map(|v| table.at(v).sum() * k.cast()).sum()).sum()
+    };
+    let gradient = |(table, bag, heads)| grad(|table| loss(table, bag, heads), table);
+    check_error((table, &[0, 4_000_000_000], 2), gradient, ErrorKind::OutOfBounds, message);
+    check_error((table, &[0, 4_000_000_000], 2), |args| args.0 - gradient(args), ErrorKind::OutOfBounds, message);
+    check((table, &[0, 4_000_000_000], 0), gradient, vec![vec![0.0; 2]]);
+    check((table, &[0, 4_000_000_000], 0), |args| args.0 - gradient(args), table.to_vec());
+}
+
+#[test]
+fn nothing_has_an_empty_gradient() {
+    let none: &[f64] = &[];
+    let f = |xs: Arr<f64>| xs.product() + xs.scan_inclusive(|a, b| a * b).sum() + xs.fold(1.0, |a, b| a * b);
+    check(none, |xs| value_and_grad(f, xs), (2.0, vec![]));
+    check_error(none, |xs| grad(|xs| xs.at(0), xs), ErrorKind::OutOfBounds, "index 0 is out of bounds for length 0");
+}
+
+#[test]
+fn a_vjp_that_has_left_its_closure_is_an_error() {
+    let escaped = compile(|xs: Arr<f64>| {
+        let kept = std::cell::RefCell::new(None);
+        xs.map(|x| {
+            let (y, back) = vjp(Exp::square, x);
+            kept.replace(Some(back));
+            y
+        });
+        kept.take().map(|back| back(lit(1.0))).unwrap()
+    });
+    assert_eq!(escaped.unwrap_err().kind(), ErrorKind::Staging);
+}
+
+#[test]
+fn a_gradient_that_would_nest_too_deeply_is_an_error() {
+    fn nest(x: Exp<f64>, depth: usize) -> Exp<f64> {
+        if depth == 0 { range(2).fold(x, |x, _| x.sin()) } else { cond(x.gt(0.0), || nest(x.sin(), depth - 1), || x) }
+    }
+    assert!(compile(|x| nest(x, 62)).is_ok());
+    assert_eq!(compile(|x| grad(|x| nest(x, 62), x)).unwrap_err().kind(), ErrorKind::Limit);
+}

@@ -11,7 +11,7 @@ use super::term::{Binder, Reach, Step, Term};
 use super::{Sweep, holds_floats};
 use crate::nested::{Args, Builder, Mark, Node, NodeId, Op};
 use flatwork_segmented::BinaryOp::*;
-use std::{cell::RefCell, convert::identity};
+use std::cell::RefCell;
 
 /// A scan of more floats than this gets its gradients in turn: in parallel, each step is a matrix of that order.
 const MAX_ORDER: usize = 6;
@@ -140,7 +140,7 @@ impl Builder {
                 let y = link(position, x);
                 let column = |chosen| {
                     let unit = self.with_floats(y, |k, float| self.number_like(float, f64::from(k == chosen)));
-                    self.tuple(&floats(self.sweep(x, y, unit, &identity)))
+                    self.tuple(&floats(self.sweep(x, y, unit, None)))
                 };
                 self.tuple(&(0..order).map(column).collect::<Args>())
             });
@@ -160,7 +160,7 @@ impl Builder {
     /// The gradient of `x`, given that of `f(x)`.
     fn through(&self, x: NodeId, gradient: NodeId, f: impl FnOnce(NodeId) -> NodeId) -> NodeId {
         let x = self.variable(x);
-        self.sweep(x, f(x), gradient, &identity)
+        self.sweep(x, f(x), gradient, None)
     }
 
     /// The sum of the tuples `columns`, each times one of the tuple `weights`.

@@ -4,7 +4,7 @@ use super::formula::{Form, FormulaId, Formulas, Var};
 use super::term::{Binder, loops};
 use crate::nested::{Args, NodeId, Op};
 use crate::with_stack;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 impl Formulas<'_> {
     /// The node for a formula with no free indices.
@@ -56,8 +56,34 @@ impl<'a> Emitter<'a> {
             [Binder::Guard(condition), ref inner @ ..] => {
                 b.or_blank(self.node(condition), || self.nest(inner, operands, f))
             }
-            [Binder::Loop(var, len), ref inner @ ..] => self.generate(var, len, |this| this.nest(inner, operands, f)),
+            [Binder::Loop(var, len), ref inner @ ..] => {
+                if inner.is_empty() {
+                    self.read_rows(operands, var);
+                }
+                self.generate(var, len, |this| this.nest(inner, operands, f))
+            }
         }
+    }
+
+    /// Reads, before the loop of `var`, the rows that `operands` read in it at the index of an outer loop. The flattener
+    /// stores a table that is made from rows of its own, such as one for each node, sooner than compute it for each edge.
+    fn read_rows(&mut self, operands: &[FormulaId], var: Var) {
+        let (formulas, mut seen, mut pending) = (self.formulas, FxHashSet::default(), operands.to_vec());
+        while let Some(id) = pending.pop() {
+            let Form::Apply(_) = formulas[id].form else { continue };
+            if formulas.mentions(id, &[var]) && seen.insert(id) {
+                pending.extend(&formulas[id].args);
+            } else if formulas[id].ty.element().is_some() && !seen.contains(&id) && self.is_own_row(id) {
+                self.node(id);
+            }
+        }
+    }
+
+    fn is_own_row(&self, id: FormulaId) -> bool {
+        let formula = &self.formulas[id];
+        let is_index = |index| matches!(self.formulas[index].form, Form::Var(_));
+        formula.node.is_some()
+            || formula.form == Form::Apply(Op::At) && is_index(formula.args[1]) && self.is_own_row(formula.args[0])
     }
 
     fn generate(&mut self, var: Var, len: FormulaId, element: impl FnOnce(&mut Self) -> NodeId) -> NodeId {

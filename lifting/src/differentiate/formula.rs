@@ -190,11 +190,11 @@ impl<'b> Formulas<'b> {
         self[id].vars.iter().any(|var| vars.contains(var))
     }
 
-    /// Whether more than `limit` parts of `id` vary with `var`.
-    pub fn is_longer_than(&self, id: FormulaId, var: Var, limit: usize) -> bool {
+    /// Whether more than `limit` parts of `id` vary with `var`; with none, are not nodes yet.
+    pub fn is_longer_than(&self, id: FormulaId, var: Option<Var>, limit: usize) -> bool {
         let (mut seen, mut pending) = (FxHashSet::default(), vec![id]);
         while let Some(id) = pending.pop().filter(|_| seen.len() <= limit) {
-            if self.mentions(id, &[var]) && seen.insert(id) {
+            if var.map_or(self[id].node.is_none(), |var| self.mentions(id, &[var])) && seen.insert(id) {
                 pending.extend(&self[id].args);
             }
         }

@@ -146,7 +146,7 @@ impl Sweep<'_> {
 
     /// `formula`, in a table if it has grown long.
     pub(super) fn shorten(&mut self, scope: &[Binder], formula: FormulaId) -> FormulaId {
-        if loops(scope).last().is_some_and(|&var| !self.f.is_longer_than(formula, var, MAX_PARTS)) {
+        if !scope.is_empty() && !self.f.is_longer_than(formula, loops(scope).last().copied(), MAX_PARTS) {
             return formula;
         }
         let entry = self.f.tabulate(scope, formula);

@@ -57,8 +57,7 @@ impl Builder {
     /// `x`. It is an error if `y` fails, or if `dy` has another shape.
     pub fn pull_back(&self, x: NodeId, y: NodeId, dy: NodeId) -> NodeId {
         // The sweep takes the checks of the function for granted, and leaves some out.
-        let witness = self.witness(y, dy);
-        self.sweep(x, y, dy, &|leaf| self.after(witness, leaf))
+        self.sweep(x, y, dy, Some(self.witness(y, dy)))
     }
 
     /// `x`, through which no gradient passes.
@@ -82,12 +81,11 @@ impl Builder {
         self.apply_with(Op::Mark(Mark::Rule), &[y, x], &[rule])
     }
 
-    /// The gradient of `x`, where `y` is known not to fail and `dy` to have its shape. Each of its leaves goes
-    /// through `wait`.
-    fn sweep(&self, x: NodeId, y: NodeId, dy: NodeId, wait: &dyn Fn(NodeId) -> NodeId) -> NodeId {
+    /// The gradient of `x`. With no `witness`, `y` must be known not to fail, and `dy` to have its shape.
+    fn sweep(&self, x: NodeId, y: NodeId, dy: NodeId, witness: Option<NodeId>) -> NodeId {
         // Using the variable reports it if it has left its closure.
         self.stop_gradient(x);
-        self.draft(|| if self.has_failed() { x } else { Sweep::new(self, x, y).run(y, dy, wait) })
+        self.draft(|| if self.has_failed() { x } else { Sweep::new(self, x, y).run(y, dy, witness) })
     }
 
     /// `true`, once every scalar of `a` is computed, and `b` is known to have the same shape.
@@ -100,7 +98,7 @@ impl Builder {
     }
 
     fn after(&self, witness: NodeId, value: NodeId) -> NodeId {
-        self.require(value, witness, ErrorKind::Assertion, "the function is not computed", &[])
+        self.require(value, witness, ErrorKind::Assertion, "the shapes are not checked", &[])
     }
 }
 
@@ -149,7 +147,7 @@ impl<'b> Sweep<'b> {
         Self { b, f, x, active, items, positions, pending, values, scopes, varies, definitions, origins, site }
     }
 
-    fn run(mut self, y: NodeId, dy: NodeId, wait: &dyn Fn(NodeId) -> NodeId) -> NodeId {
+    fn run(mut self, y: NodeId, dy: NodeId, witness: Option<NodeId>) -> NodeId {
         let seed = self.value(dy);
         self.send_whole(y, &[], seed);
         while let Some(last) = self.pending.last_entry().filter(|last| *last.key() != self.x && !self.b.has_failed()) {
@@ -158,7 +156,7 @@ impl<'b> Sweep<'b> {
         }
         self.b.set_site(self.site);
         let terms = self.pending.remove(&self.x).unwrap_or_default();
-        self.result(self.x, terms, wait)
+        self.result(self.x, terms, witness)
     }
 
     fn send(&mut self, node: NodeId, term: Term) {

@@ -3,20 +3,23 @@
 use super::Sweep;
 use super::formula::FormulaId;
 use super::term::{Reach, Step, Term, by_field};
+use crate::Fault;
 use crate::nested::{Args, Mark, NodeId, Op};
 use flatwork_segmented::Type;
 
 impl Sweep<'_> {
-    /// The gradient of `x`, which is the variable or a field of it. Each of its leaves goes through `wait`.
-    pub(super) fn result(&mut self, x: NodeId, terms: Vec<Term>, wait: &dyn Fn(NodeId) -> NodeId) -> NodeId {
+    /// The gradient of `x`, which is the variable or a field of it. It fails if the `witness` does.
+    pub(super) fn result(&mut self, x: NodeId, terms: Vec<Term>, witness: Option<NodeId>) -> NodeId {
         let b = self.b;
         if let Type::Tuple(fields) = b.ty(x) {
             let fields = by_field(terms, fields.len()).into_iter().enumerate();
             return b
-                .tuple(&fields.map(|(index, terms)| self.result(b.field(x, index), terms, wait)).collect::<Args>());
+                .tuple(&fields.map(|(index, terms)| self.result(b.field(x, index), terms, witness)).collect::<Args>());
         }
         let dense = self.whole(x, &[], terms.clone());
-        let dense = wait(self.f.emit(dense));
+        let dense = self.f.emit(dense);
+        let Some(witness) = witness else { return dense };
+        let dense = b.apply(Op::Require(Fault::ALONGSIDE), &[dense, witness]);
         let is_gathered =
             |term: &Term| matches!(term.path[..], [Step::Index(_), Step::Index(row)] if row.reach == Reach::Unknown);
         let is_table = b.ty(x).element().and_then(Type::element).is_some_and(|number| number.scalar().is_some());
@@ -24,7 +27,8 @@ impl Sweep<'_> {
             return dense;
         }
         let (indices, rows) = self.rows_read(x, terms);
-        b.apply(Op::Mark(Mark::Rows), &[dense, x, wait(indices), wait(rows)])
+        // A scatter will trust these indices.
+        b.apply(Op::Mark(Mark::Rows), &[dense, x, b.after(witness, indices), rows])
     }
 
     /// The rows of `table` that the terms add to, in ascending order, and their gradients.

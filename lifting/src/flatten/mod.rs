@@ -27,7 +27,7 @@ pub use packing::Layout;
 
 use crate::flat::{self, AxisId, BlockId, Graph, ROOT, ValueId};
 use crate::nested::{self, NodeId, Op, RegionId};
-use crate::{Table, ids::ids, with_stack};
+use crate::{Fault, Table, ids::ids, with_stack};
 use arrays::{ArrayId, Arrays};
 use constants::Constants;
 use flatwork_segmented::ScalarType;
@@ -272,6 +272,11 @@ impl Flattener<'_> {
             Op::Require(fault) => {
                 let details: Vec<_> = args[2..].iter().map(Lifted::scalar).collect();
                 let check = self.check(context, fault, scalar(1), &details);
+                // A check runs whether or not anything waits for it, unless it is among pairs or rounds. Waiting would put
+                // the value on axes of its own, where it shares nothing with the condition.
+                if fault == Fault::ALONGSIDE && !self.graph[self.graph[check].axis].op.is_inline_axis() {
+                    return args[0].clone();
+                }
                 self.after(&args[0], check)
             }
             Op::Print(label) => {
