@@ -92,7 +92,12 @@ fn several_attention_heads_store_no_messages() {
 #[test]
 fn heads_in_chunks_share_one_sort_and_store_no_messages() {
     let at = (&matrix(1, NODES, FEATURES), &matrix(2, 4, FEATURES / 4));
-    assert_no_messages(costs(at, &graph(), |(x, by), g| squares(chunked_attention(g, x, by))));
+    for attention in [chunked_attention, sliced_attention] {
+        let costs = costs(at, &graph(), |(x, by), g| squares(attention(g, x, by)));
+        assert_within(4, &costs);
+        // Each number that is stored for an edge and a head is a sixteenth of the messages.
+        assert!(costs[1].peak_bytes < MESSAGE_BYTES / 2, "{costs:?}");
+    }
 }
 
 #[test]

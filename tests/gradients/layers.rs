@@ -51,8 +51,17 @@ pub fn gat_layer(g: Graph, x: Dense, heads: Arr<Head>) -> Dense {
 
 /// Each head attends with its own chunk of the features, and has its own scores.
 pub fn chunked_attention(g: Graph, x: Dense, by: Dense) -> Dense {
+    attention_by_heads(g, x.map(|row| row.chunks(by.width())), by)
+}
+
+/// The same, with the chunks cut one by one.
+pub fn sliced_attention(g: Graph, x: Dense, by: Dense) -> Dense {
+    let w = by.width();
+    attention_by_heads(g, x.map(|row| range(by.len()).map(|k| row.slice(k * w, k * w + w))), by)
+}
+
+fn attention_by_heads(g: Graph, h: Arr<Vec<Vec<f64>>>, by: Dense) -> Dense {
     let outputs = by.width();
-    let h = x.map(|row| row.chunks(outputs));
     let scores = h.map(|heads| heads.zip(by).map(|(h, by)| h.dot(by)));
     g.zip(scores).map(|(vs, own)| {
         own.enumerate().flat_map(|(k, own)| {
@@ -97,6 +106,7 @@ fn graph_attention() {
 #[test]
 fn attention_by_chunks() {
     check_twice((&matrix(1, 5, 6), &matrix(2, 3, 2)), &small_graph(), |(x, by), g| chunked_attention(g, x, by));
+    check_twice((&matrix(1, 5, 6), &matrix(2, 3, 2)), &small_graph(), |(x, by), g| sliced_attention(g, x, by));
     check_twice(&numbers(1, 14), &small_graph(), |flat, g| g.map(|vs| flat.chunks(3).gather(vs).each(Exp::sin)));
 }
 

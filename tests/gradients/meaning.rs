@@ -121,7 +121,7 @@ fn what_a_custom_function_captures_keeps_its_gradient() {
 
 #[test]
 fn an_update_of_some_rows_is_that_of_the_whole_table() {
-    let step = |((table, bias), picks): (Of<(Vec<Vec<f64>>, f64)>, Arr<u32>)| {
+    let step = |((table, bias), picks): ((Arr<Vec<f64>>, _), Arr<u32>)| {
         let loss =
             |(table, bias): (Arr<Vec<f64>>, Exp<f64>)| table.gather(picks).concat().sum() + bias * table.at(3).at(0);
         let gradient = grad(loss, (table, bias));

@@ -3,6 +3,7 @@
 use crate::differences::{check_gradient, check_twice, matrix, numbers, rows};
 use flatwork::prelude::*;
 
+type Number = Exp<f64>;
 type Row = Arr<f64>;
 
 /// `f` of one row, and of each of several ragged ones.
@@ -14,7 +15,7 @@ fn check_rows<Y: Tensor<f64>>(f: impl Fn(Row) -> Y) {
 
 #[test]
 fn arithmetic() {
-    let unary: [fn(Exp<f64>) -> Exp<f64>; _] = [
+    let unary: [fn(Number) -> Number; _] = [
         |x| -x.abs(),
         |x| x.abs().sqrt(),
         |x| x.exp() + x.exp_m1(),

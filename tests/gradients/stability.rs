@@ -50,6 +50,8 @@ fn the_logarithm_of_one_less_a_sigmoid() {
     let expected = [[0.0, 0.0], [-LN_2, -0.5], [-1000.0, -1.0]];
     let whole = |xs: Arr<f32>| (1.0 - xs.map(Exp::sigmoid)).map(Exp::ln);
     check_curve(&[-1000.0, 0.0, 1000.0], |x| (1.0 - 1.0 / (1.0 + (-x).exp())).ln(), whole, &expected);
+    let textbook = |xs: Arr<f32>| (1.0 - 1.0 / (1.0 + (-xs).map(Exp::exp))).map(Exp::ln);
+    check_curve(&[-1000.0, 0.0, 1000.0], |x| (1.0 - x.sigmoid()).ln(), textbook, &expected);
 }
 
 #[test]

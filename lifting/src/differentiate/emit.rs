@@ -31,6 +31,26 @@ impl Formulas<'_> {
         })
     }
 
+    /// Whether `id` is arithmetic on an entry of a table over `vars`, and on two or more other reads.
+    pub fn computes_on_table(&self, id: FormulaId, vars: &[Var]) -> bool {
+        let is_entry = |entry: FormulaId| {
+            let table = vars.iter().try_rfold(entry, |part, &var| match (self[part].form, &self[part].args[..]) {
+                (Form::Apply(Op::At), &[rows, index]) if self[index].form == Form::Var(var) => Some(rows),
+                _ => None,
+            });
+            table.is_some_and(|table| matches!(self[table].form, Form::Node(_)))
+        };
+        let (mut reads, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![id]);
+        while let Some(id) = pending.pop() {
+            match self[id].form {
+                _ if !self.mentions(id, vars) || !seen.insert(id) => {}
+                Form::Apply(Op::At) => reads.push(id),
+                _ => pending.extend(&self[id].args),
+            }
+        }
+        reads.len() > 2 && reads.into_iter().any(is_entry)
+    }
+
     /// `id`, computed once for each index of `scope`, however often it is used.
     pub fn tabulate(&mut self, scope: &[Binder], id: FormulaId) -> FormulaId {
         self.compute(scope, &[id], |value| value[0])

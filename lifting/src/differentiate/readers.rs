@@ -120,9 +120,9 @@ impl Sweep<'_> {
             match readers[place] {
                 Binder::Loop(var, len) if needed.contains(&var) => {
                     // A length that a zip has checked may depend on a loop that nothing else needs.
-                    if self.f[len].vars.iter().any(|var| !needed.contains(var)) {
-                        readers[place] = Binder::Loop(var, self.steadiest_length(len));
-                    }
+                    let others = loops(&readers[..place]).into_iter().filter(|other| !needed.contains(other));
+                    let len = others.fold(len, |len, other| self.without(len, other).unwrap_or(len));
+                    readers[place] = Binder::Loop(var, len);
                 }
                 Binder::Loop(_, len) => {
                     term.binders.insert(0, readers.remove(place));
@@ -168,12 +168,15 @@ impl Builder {
     /// As [`Builder::group`], for unsigned keys, but one that is too great is left out. So the sort needs the keys alone,
     /// and is constant if they are.
     fn group_within(&self, pairs: NodeId, len: NodeId) -> NodeId {
-        let keys = self.column(pairs, 0);
-        let ones = self.map(keys, |key| {
-            self.tuple(&[self.binary(Min, self.narrow(key, ScalarType::U64), len), self.literal(1u64)])
+        let (keys, zero) = (self.column(pairs, 0), self.literal(0u64));
+        let order = self.argsort(keys);
+        // Only this step, of one pair for each distinct key, needs `len`.
+        let sizes = self.map(self.runs(self.permute(keys, order), |key| key), |run| {
+            self.tuple(&[self.binary(Min, self.narrow(self.read(run, zero), ScalarType::U64), len), self.len(run)])
         });
-        let counts = self.apply(Op::ScatterAdd, &[ones, self.successor(len)]);
-        let (starts, sorted) = (self.prefix_sum(counts), self.permute(self.column(pairs, 1), self.argsort(keys)));
+        let counts = self.apply(Op::Scatter, &[sizes, self.repeat(zero, self.successor(len))]);
+        // A gather is stored, so that each group is read in order.
+        let (starts, sorted) = (self.prefix_sum(counts), self.gather(self.column(pairs, 1), order));
         self.generate(len, |row| self.window(sorted, self.read(starts, row), self.read(counts, row)))
     }
 }

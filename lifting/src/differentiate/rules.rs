@@ -45,10 +45,15 @@ impl Sweep<'_> {
     fn gather_terms(&mut self, id: NodeId, node: &Node, scope: &[Binder], mut terms: Vec<Term>) -> Vec<Term> {
         let vars = loops(scope);
         terms.iter_mut().for_each(|term| term.views.retain(|(var, _)| vars.contains(var)));
-        // A number that is read outside a loop, and used in it, gets its sum on the axis where it is read.
-        let is_summed = |term: &Term| term.views.is_empty() && !loops(&term.beyond(scope)).is_empty();
-        if node.op == Op::At && node.ty.scalar().is_some() && terms.iter().all(is_summed) && !vars.is_empty() {
-            return vec![Term::new(scope, self.scalar(scope, &terms))];
+        if node.op == Op::At && node.ty.scalar().is_some() && !vars.is_empty() {
+            // The gradient of a number is finished on the axis where it is read, if that is where its loops are summed,
+            // or if it comes from a table of that size anyway.
+            let is_due =
+                |term: &Term| !loops(&term.beyond(scope)).is_empty() || self.f.computes_on_table(term.value, &vars);
+            if terms.iter().all(|term| term.views.is_empty() && is_due(term)) {
+                let total = self.total(scope, &terms).expect("a node is visited for its terms");
+                return vec![Term::new(scope, self.f.tabulate(scope, total))];
+            }
         }
         let limit = if node.ty.scalar().is_some() { 1 } else { MAX_TERMS };
         if terms.len() <= limit || !matches!(node.op, Op::Select | Op::Cond | Op::Map) {

@@ -156,6 +156,9 @@ impl Search<'_> {
 
     /// Where `part` is one of the two terms of `total`, or a choice between them: the other.
     fn rest(&self, part: NodeId, total: NodeId) -> Option<NodeId> {
+        if self.b.float_literal(part) == Some(1.0) {
+            return self.find(Goal::Excess, total, &[]);
+        }
         let (choice, sum) = (self.b.node(part), self.b.node(total));
         let (Op::Binary(Add), &[first, second]) = (sum.op, &sum.args[..]) else { return None };
         let other =
