@@ -26,6 +26,7 @@ mod print;
 mod verify;
 
 pub(crate) use graph::{Graph, SIZE};
+pub(crate) use moving::Moved;
 pub(crate) use print::Definition;
 pub use verify::verify;
 

@@ -1,6 +1,6 @@
 //! Writes a scalar again at other indices, so that it need not be stored to be read from another axis.
 
-use super::{AxisId, Graph, Kind, Op, ValueId};
+use super::{AxisId, Graph, Op, ValueId};
 use flatwork_segmented::{BinaryOp, Reduction, UnaryOp};
 use smallvec::SmallVec;
 
@@ -14,6 +14,10 @@ pub(crate) struct Moved {
     pub causes: SmallVec<[ValueId; 4]>,
     /// How many times it reads memory.
     pub reads: usize,
+    /// Whether one of those runs along the axis that it lived on.
+    pub runs: bool,
+    /// Whether one of its operations takes much longer than a read does.
+    pub is_dear: bool,
 }
 
 struct Mover<'a> {
@@ -26,9 +30,9 @@ struct Mover<'a> {
 
 impl Graph {
     /// `x`, with a new index for some of the axes below `base`. There is none if `x` depends on another of those axes,
-    /// or is more than a few cheap operations that cannot fail.
+    /// or is more than a few element-wise operations that cannot fail.
     pub fn moved(&mut self, x: ValueId, base: AxisId, indices: &[(AxisId, ValueId)]) -> Option<Moved> {
-        let moved = Moved { value: x, causes: SmallVec::new(), reads: 0 };
+        let moved = Moved { value: x, causes: SmallVec::new(), reads: 0, runs: false, is_dear: false };
         let mut mover = Mover { graph: self, base, indices, moved, operations: 0 };
         Some(Moved { value: mover.value(x)?, ..mover.moved })
     }
@@ -61,6 +65,10 @@ impl Mover<'_> {
             return None;
         }
         let (op, args, kind) = (self.graph[x].op, self.graph[x].args.clone(), self.graph[x].kind);
+        self.moved.is_dear |= match op {
+            Op::Unary(op) => !matches!(op, UnaryOp::Neg | UnaryOp::Abs | UnaryOp::Not),
+            op => matches!(op, Op::Binary(BinaryOp::Div | BinaryOp::Rem | BinaryOp::Pow)),
+        };
         Some(match (op, &args[..]) {
             (Op::Index, &[axis]) => self.index(axis)?,
             (Op::Position, &[axis, descriptor, row]) => {
@@ -79,6 +87,7 @@ impl Mover<'_> {
                 self.read(buffer, position)
             }
             (Op::ReadRun, &[buffer, start, axis]) => {
+                self.moved.runs |= axis == self.graph[self.moved.value].axis;
                 let start = self.value(start)?;
                 let position = self.graph.offset(start, self.index(axis)?);
                 self.read(buffer, position)
@@ -87,14 +96,11 @@ impl Mover<'_> {
                 let row = self.value(row)?;
                 self.graph.start(descriptor, row)
             }
-            (Op::Binary(BinaryOp::Div | BinaryOp::Rem | BinaryOp::Pow), _) => return None,
             (Op::Binary(op), &[a, b]) => {
                 let (a, b) = (self.value(a)?, self.value(b)?);
                 self.graph.binary(op, a, b)
             }
-            (Op::Length | Op::Narrow(_) | Op::Cast(_) | Op::Select | Op::Unary(UnaryOp::Neg | UnaryOp::Not), _)
-                if matches!(kind, Kind::Scalar(_)) =>
-            {
+            (Op::Length | Op::Narrow(_) | Op::Cast(_) | Op::Select | Op::Unary(_), _) => {
                 let args = args.iter().map(|&arg| self.value(arg)).collect::<Option<super::Args>>()?;
                 self.graph.add(op, &args, kind)
             }

@@ -364,6 +364,19 @@ impl Flattener<'_> {
                 self.exact_total(Reduction::Sum, inner.extent, sum)
             }
         };
+        // Regular rows of regular rows stay regular.
+        let widths = [outer.axis, inner.axis].map(|axis| self.graph[axis].args[0]);
+        let is_regular = self.graph[inner.axis].axis == outer.axis
+            && self.graph[outer.axis].axis == context.axis
+            && self.graph[len].axis != ROOT
+            && [outer.axis, inner.axis].iter().all(|&axis| self.graph[axis].op == flat::Op::Axis)
+            && widths.iter().all(|&width| self.graph[width].axis == ROOT);
+        let len = if is_regular {
+            let width = self.graph.binary(BinaryOp::WrappingMul, widths[0], widths[1]);
+            self.graph.after(width, len)
+        } else {
+            len
+        };
         self.lengths.merge(context, len, inner.axis);
         self.gather_up(Opening { parent: context.axis, ..inner }, element, len)
     }

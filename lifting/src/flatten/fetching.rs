@@ -25,7 +25,7 @@ impl Flattener<'_> {
         let parent = self.graph[axis].axis;
         if !self.is_from_before_loop(x)
             && let Some(index) = self.graph.rereads(axis, position)
-            && let Some(moved) = self.graph.moved(x, parent, &[(axis, index)])
+            && let Some(moved) = self.graph.moved(x, parent, &[(axis, index)]).filter(|moved| !moved.is_dear)
         {
             return self.graph.after_all(moved.value, &moved.causes, parent);
         }

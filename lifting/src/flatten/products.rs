@@ -5,9 +5,10 @@
 //! position linear in the indices is a matrix where it lies. Any other is stored first.
 
 use super::Flattener;
-use crate::flat::{AxisId, Graph, Kind, Op, ROOT, ValueId};
+use crate::flat::{AxisId, Graph, Kind, Moved, Op, ROOT, ValueId};
 use crate::nested::NodeId;
 use flatwork_segmented::BinaryOp::{Mul, WrappingAdd, WrappingMul};
+use flatwork_segmented::ScalarType;
 use rustc_hash::FxHashSet;
 
 /// A product stores its result. That of all pairs of rows may be far larger than they are, and may be only reduced.
@@ -47,6 +48,8 @@ struct Matrix {
     buffer: ValueId,
     start: ValueId,
     strides: [ValueId; 2],
+    /// Whether the terms of a sum are next to each other.
+    runs: bool,
 }
 
 /// Looks at one sum.
@@ -69,9 +72,8 @@ impl Flattener<'_> {
         {
             return None;
         }
-        let is_of_pairs = [a, b].iter().all(|&factor| graph[graph.unchecked(factor)].op == Op::ReadRun);
         let batch = graph[i].axis;
-        let product = [(a, b), (b, a)]
+        let (product, is_of_pairs) = [(a, b), (b, a)]
             .into_iter()
             .find_map(|factors| Finder { graph, batch, causes: Vec::new() }.product([i, j, k], factors))?;
         self.products.of_pairs.extend(is_of_pairs.then_some((sum, j)));
@@ -81,7 +83,8 @@ impl Flattener<'_> {
 }
 
 impl Finder<'_> {
-    fn product(&mut self, [i, j, k]: [AxisId; 3], (a, b): (ValueId, ValueId)) -> Option<ValueId> {
+    /// The product, and whether it is of all pairs of rows.
+    fn product(&mut self, [i, j, k]: [AxisId; 3], (a, b): (ValueId, ValueId)) -> Option<(ValueId, bool)> {
         let [rows, columns, terms] = [self.dimension(i)?, self.dimension(j)?, self.dimension(k)?];
         let (a, b) = (self.matrix(a, [rows, terms])?, self.matrix(b, [terms, columns])?);
         // Checking each term would take as long as the loops do.
@@ -93,40 +96,37 @@ impl Finder<'_> {
         let mut args = vec![a.buffer, b.buffer, graph.size(batch)];
         let figures = [[checked, columns.extent, terms.extent], a.figures(), b.figures()].concat();
         args.extend(figures.into_iter().map(|x| if graph[x].axis == ROOT { x } else { graph.store(x, batch) }));
-        Some(graph.add(Op::MatMul, &args, Kind::Buffer(graph[a.buffer].ty())))
+        Some((graph.add(Op::MatMul, &args, Kind::Buffer(graph[a.buffer].ty())), a.runs && b.runs))
     }
 
-    /// `x` at other indices, if it depends on no other axis below the batch. Also counts its reads.
-    fn moved(&mut self, x: ValueId, indices: &[(AxisId, ValueId)]) -> Option<(ValueId, usize)> {
-        let moved = self.graph.moved(x, self.batch, indices)?;
-        self.causes.extend(moved.causes);
-        Some((moved.value, moved.reads))
+    /// `x` at other indices, if it depends on no other axis below the batch.
+    fn moved(&mut self, x: ValueId, indices: &[(AxisId, ValueId)]) -> Option<Moved> {
+        self.graph.moved(x, self.batch, indices).inspect(|moved| self.causes.extend(&moved.causes))
     }
 
     fn dimension(&mut self, axis: AxisId) -> Option<Dimension> {
         let extent = Some(self.graph.extent(axis)).filter(|_| self.graph[axis].op != Op::Subset)?;
-        Some(Dimension { axis, extent: self.moved(extent, &[])?.0 })
+        Some(Dimension { axis, extent: self.moved(extent, &[])?.value })
     }
 
     fn matrix(&mut self, factor: ValueId, dimensions: [Dimension; 2]) -> Option<Matrix> {
         let zero = self.graph.literal(0u64);
-        let (first, reads) = self.moved(factor, &dimensions.map(|dimension| (dimension.axis, zero)))?;
+        let Moved { value: first, reads, runs, .. } =
+            self.moved(factor, &dimensions.map(|dimension| (dimension.axis, zero)))?;
         let read = self.graph.unchecked(factor);
         if let Some(position) = self.position_read(read)
             && let [Some(down), Some(across)] = dimensions.map(|dimension| self.stride(position, dimension.axis))
             && let Some(start) = self.position_read(first)
         {
-            return Some(Matrix { buffer: self.graph[read].args[0], start, strides: [down, across] });
+            return Some(Matrix { buffer: self.graph[read].args[0], start, strides: [down, across], runs });
         }
         // Rows that each batch gathers would take more memory than the table that they come from.
-        (self.batch == ROOT || reads == 1).then(|| self.store(factor, dimensions))?
+        (self.batch == ROOT || reads == 1).then(|| self.store(factor, dimensions, runs))?
     }
 
     fn position_read(&mut self, read: ValueId) -> Option<ValueId> {
         match (self.graph[read].op, &self.graph[read].args[..]) {
-            (Op::Load | Op::Read, &[_, position]) => {
-                Some(self.graph.narrow(flatwork_segmented::ScalarType::U64, position))
-            }
+            (Op::Load | Op::Read, &[_, position]) => Some(self.graph.narrow(ScalarType::U64, position)),
             (Op::ReadRun, &[_, start, axis]) => {
                 let index = self.graph.index(axis);
                 Some(self.graph.binary(WrappingAdd, start, index))
@@ -136,17 +136,16 @@ impl Finder<'_> {
     }
 
     /// Stores a factor, with the dimension along which it runs innermost.
-    fn store(&mut self, factor: ValueId, [rows, columns]: [Dimension; 2]) -> Option<Matrix> {
-        let read = &self.graph[self.graph.unchecked(factor)];
-        let is_transposed = (read.op == Op::ReadRun) == (read.axis == rows.axis);
+    fn store(&mut self, factor: ValueId, [rows, columns]: [Dimension; 2], runs: bool) -> Option<Matrix> {
+        let is_transposed = runs == (self.graph[factor].axis == rows.axis);
         let (outer, inner) = if is_transposed { (columns, rows) } else { (rows, columns) };
         let lines = self.graph.axis(self.batch, outer.extent);
         let axis = self.graph.axis(lines, inner.extent);
         let indices = [(outer.axis, self.graph.index(lines)), (inner.axis, self.graph.index(axis))];
-        let (scalar, _) = self.moved(factor, &indices)?;
+        let scalar = self.moved(factor, &indices)?.value;
         let (buffer, one) = (self.graph.store(scalar, axis), self.graph.literal(1u64));
         let strides = if is_transposed { [one, inner.extent] } else { [inner.extent, one] };
-        Some(Matrix { buffer, start: self.graph.first_position(self.batch, axis), strides })
+        Some(Matrix { buffer, start: self.graph.first_position(self.batch, axis), strides, runs })
     }
 
     /// How much `x` grows with each step along `axis`, if that depends only on the batch.
@@ -162,7 +161,7 @@ impl Finder<'_> {
             }
             (Op::Binary(WrappingAdd), &[a, b]) => self.stride_of_sum([a, b], along),
             (Op::Binary(WrappingMul), &[x, factor]) => {
-                let (stride, (factor, _)) = (self.stride(x, along)?, self.moved(factor, &[])?);
+                let (stride, factor) = (self.stride(x, along)?, self.moved(factor, &[])?.value);
                 Some(self.graph.binary(WrappingMul, stride, factor))
             }
             (Op::Start, &[descriptor, row]) => {
@@ -181,11 +180,15 @@ impl Finder<'_> {
     /// The length of `row`, if all the rows of its batch have that.
     fn common_length(&mut self, descriptor: ValueId, row: ValueId) -> Option<ValueId> {
         let source = *self.graph[descriptor].args.first()?;
-        match (self.graph[descriptor].op, self.graph[source].op, &self.graph[source].args[..]) {
+        match (self.graph[descriptor].op, self.graph[source].op, &self.graph[source].args.clone()[..]) {
             (Op::Regular, ..) => Some(source),
             (Op::Describe, Op::Store, &[rows, length, ..]) if self.graph[rows].axis == self.batch => {
-                let is_own = self.graph.positioned(row) == Some(rows) || self.graph.rereads(rows, row).is_some();
-                Some(self.moved(length, &[]).filter(|_| is_own)?.0)
+                let sibling = self.graph.positioned(row).filter(|&axis| self.graph[axis].axis == self.batch);
+                let is_own = match sibling {
+                    Some(sibling) => self.graph.descriptor(sibling) == self.graph.descriptor(rows),
+                    None => self.graph.rereads(rows, row).is_some(),
+                };
+                Some(self.moved(length, &[]).filter(|_| is_own)?.value)
             }
             _ => None,
         }

@@ -95,7 +95,13 @@ impl Scheduler<'_> {
         }
 
         let mut steps = Vec::new();
-        for Level { own, below } in levels {
+        let mut levels = levels.into_iter().peekable();
+        while let Some(Level { own, below }) = levels.next() {
+            // A child that this level shares with the one before goes first, and with the next, last, to make one nest.
+            let last = steps.last().and_then(|step| if let Step::Nest(nest) = step { Some(nest.axis) } else { None });
+            let mut goes_on = |child: &AxisId| levels.peek().is_some_and(|next| next.below.contains_key(child));
+            let mut below = Vec::from_iter(below);
+            below.sort_by_key(|(child, _)| (Some(*child) != last, goes_on(child)));
             steps.extend(own.into_iter().map(|id| self.step(id)));
             for (child, wanted) in below {
                 match self.open_nest(&mut steps, child) {

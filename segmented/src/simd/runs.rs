@@ -7,16 +7,12 @@ use super::addresses::{Addresses, MAX_LEN, Room, SMALL_TABLE, prefetch_run, runs
 use super::by_row::halve;
 use super::isa::Target;
 use super::monoid::{Extreme, Monoid, Product, Sum};
-use super::prefetch::CACHE_LINE;
+use super::prefetch::{CACHE_LINE, NEAR, prefetch_past};
 use super::vector::{Vector, lanes_mut};
-use super::{Isa, Lanes, MAX_TILE, RowTile};
+use super::{Isa, Lanes, RowTile};
 use crate::{Reduction, ScalarType};
 use bytemuck::Pod;
 use fearless_simd::prelude::*;
-use std::mem::MaybeUninit;
-
-/// A mispredicted end of a row takes as long as this many edges lose by having no loop for each row.
-const EDGES_PER_SURPRISE: usize = 12;
 
 /// Runs of a table. The one for each index starts at `index * stride + shift`, which wraps.
 #[derive(Clone, Copy, Debug)]
@@ -151,10 +147,11 @@ fn combine<S: Target, V: Vector<S>>(
         None => (&one[..], 0),
     };
     let room = &mut room;
-    let (runs, surprises) =
-        vectorized!(S, _ => (room.find(runs, width, V::LEN), surprises(offsets, runs.indices.len())));
+    let runs = vectorized!(S, _ => {
+        assert!(lie_within(offsets, runs.indices.len()));
+        room.find(runs, width, V::LEN)
+    });
     let (runs, out) = (runs?, bytemuck::cast_slice_mut(&mut out[..(offsets.len() - 1) * width * V::WIDTH]));
-    let is_flat = width >= V::LEN && surprises * EDGES_PER_SURPRISE > runs.len();
     let mut done = 0;
     while done < width {
         let vectors = (width - done).div_ceil(V::LEN).min(8).next_power_of_two();
@@ -163,32 +160,18 @@ fn combine<S: Target, V: Vector<S>>(
         done = width.min(first + vectors * V::LEN);
         let band = Band { offsets, runs, scales, step, width, first, last: done.max(V::LEN) - V::LEN };
         match vectors {
-            1 if is_flat => band.flat::<S, V, 1>(accumulator, out),
-            2 if is_flat => band.flat::<S, V, 2>(accumulator, out),
-            1 => band.by_row::<S, V, 1>(accumulator, out),
-            2 => band.by_row::<S, V, 2>(accumulator, out),
-            4 => band.by_row::<S, V, 4>(accumulator, out),
-            _ => band.by_row::<S, V, 8>(accumulator, out),
+            1 => band.combine::<S, V, 1>(accumulator, out),
+            2 => band.combine::<S, V, 2>(accumulator, out),
+            4 => band.combine::<S, V, 4>(accumulator, out),
+            _ => band.combine::<S, V, 8>(accumulator, out),
         }
     }
     Some(())
 }
 
-/// The number of rows whose length differs from that of the one before.
-///
-/// # Panics
-/// Unless the offsets rise from zero to `edges`.
 #[inline(always)]
-fn surprises(offsets: &[u32], edges: usize) -> usize {
-    let (mut rise, mut surprises) = (offsets[0] == 0 && offsets[offsets.len() - 1] as usize == edges, 0u32);
-    for (start, end) in offsets.iter().zip(&offsets[1..]) {
-        rise &= start <= end;
-    }
-    assert!(rise);
-    for ((before, start), end) in offsets.iter().zip(&offsets[1..]).zip(offsets.get(2..).unwrap_or(&[])) {
-        surprises += u32::from(end - start != start - before);
-    }
-    surprises as usize
+fn lie_within(offsets: &[u32], runs: usize) -> bool {
+    offsets.iter().fold(0, |last, &offset| offset.max(last)) as usize <= runs
 }
 
 /// Some of the features of rows of `width`, whose offsets lie within the runs.
@@ -240,14 +223,14 @@ impl<T: Pod> Band<'_, T> {
         totals: [V; VECTORS],
         row: &mut [T],
     ) {
-        for (vector, total) in totals.into_iter().enumerate() {
+        for (vector, &total) in totals.iter().enumerate() {
             accumulator.finish(total).store(row, self.at::<S, V, VECTORS>(vector));
         }
     }
 
-    /// A loop for each row.
+    /// A loop for each row. One loop over all edges, with no branch, gained little on short rows and lost on others.
     #[inline(never)]
-    fn by_row<S: Target, V: Vector<S, Element = T>, const VECTORS: usize>(
+    fn combine<S: Target, V: Vector<S, Element = T>, const VECTORS: usize>(
         self,
         accumulator: impl Accumulator<S, V>,
         mut out: &mut [T],
@@ -267,43 +250,10 @@ impl<T: Pod> Band<'_, T> {
                     band.store(accumulator, totals, &mut whole);
                     out[..band.width].copy_from_slice(&whole[..band.width]);
                 } else {
+                    prefetch_past(&out[..1], NEAR);
                     band.store(accumulator, totals, out);
                 }
                 out = &mut out[band.width..];
-            }
-        })
-    }
-
-    /// One loop over all edges, with no branch: each stores its row's total so far. The bits are those of `by_row`.
-    #[inline(never)]
-    fn flat<S: Target, V: Vector<S, Element = T>, const VECTORS: usize>(
-        self,
-        accumulator: impl Accumulator<S, V>,
-        out: &mut [T],
-    ) {
-        // For the first edge of a row, one more than the row's number; for any other, zero.
-        let mut begins = [const { MaybeUninit::<u32>::uninit() }; MAX_TILE + 1];
-        let begins = &mut begins[..=self.runs.len()];
-        begins.fill(MaybeUninit::new(0));
-        // SAFETY: each has just been written.
-        let begins = unsafe { begins.assume_init_mut() };
-        vectorized!(S, simd => {
-            let (band, identity) = (self, accumulator.identity(simd));
-            band.runs.prefetch_first(band.first, VECTORS * V::LEN);
-            for ((row, &offset), number) in out.chunks_exact_mut(band.width).zip(band.offsets).zip(1..) {
-                band.store(accumulator, [identity; VECTORS], row);
-                begins[offset as usize] = number;
-            }
-            let (mut totals, mut number) = ([identity; VECTORS], 1);
-            for (edge, &begun) in begins[..band.runs.len()].iter().enumerate() {
-                number = begun.max(number);
-                let goes_on = V::mask(simd, u64::from(begun).wrapping_sub(1) >> 32);
-                for total in &mut totals {
-                    *total = goes_on.select(*total, identity);
-                }
-                // SAFETY: the loop is over the runs.
-                unsafe { band.add(simd, accumulator, &mut totals, edge) };
-                band.store(accumulator, totals, &mut out[(number as usize - 1) * band.width..]);
             }
         })
     }

@@ -174,6 +174,8 @@ pub(super) struct Combination {
     pub ty: ScalarType,
     /// Its parent is the frame of the rows, and it computes what does not depend on the feature.
     pub edges: Nest,
+    /// The register of the rows with their positions, if the edges follow a descriptor.
+    pub positions: Option<Reg>,
     pub term: Term,
 }
 

@@ -80,6 +80,17 @@ impl Launch<'_> {
         rows: &mut Frame,
         tile: &RowTile,
     ) -> Result<(), Failure> {
+        // That every element has passed a check is the greatest of a `true` for each.
+        if let Combiner::Builtin { op: Reduction::Max, .. } = reduction.combiner
+            && elements.lanes(reduction.inputs[0]).uniform
+            && elements.get(reduction.inputs[0], 0) == true.into()
+        {
+            let bounds = tile.offsets().iter().zip(&tile.offsets()[1..]);
+            rows.write(reduction.outs[0], |_, out| {
+                out.iter_mut().zip(bounds).for_each(|(out, (start, end))| *out = (start != end).into())
+            });
+            return Ok(());
+        }
         reduction.inputs.iter().for_each(|&input| elements.make_dense(self.cpu.isa, input, tile.elements()));
         match reduction.combiner {
             Combiner::Builtin { rows: f, .. } => {

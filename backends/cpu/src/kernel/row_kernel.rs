@@ -143,7 +143,9 @@ impl<'a> Launch<'a> {
         position: usize,
     ) -> Option<()> {
         let (nest, Features { count, width, .. }, mut offsets) = (&combination.edges, features, Vec::new());
-        let all = Tile::unplaced(count, Span::Piece(0));
+        let position_of = |rows: Reg| sizes(features.rows, rows, 1)[0];
+        let all =
+            Tile { position: combination.positions.map_or(0, position_of), ..Tile::unplaced(count, Span::Piece(0)) };
         let boundaries = self.boundaries(nest.extent, features.rows, all, &mut offsets).ok()?;
         let per_edge = combination.effort(width);
         let cuts = self
@@ -232,7 +234,8 @@ impl<'a> Launch<'a> {
     ) -> Option<()> {
         let (Combination { f, edges: nest, term, .. }, Features { first, width, .. }) =
             (cursor.combination, cursor.features);
-        let tile = Tile::unplaced(offsets[offsets.len() - 1] as usize, span);
+        let position = cursor.boundaries.start(row) + if let Span::Piece(skipped) = span { skipped } else { 0 };
+        let tile = Tile { position, ..Tile::unplaced(offsets[offsets.len() - 1] as usize, span) };
         if tile.len == 0 {
             return f(offsets, Runs { table: &[], indices: &[], stride: 0, shift: 0 }, None, width, out);
         }

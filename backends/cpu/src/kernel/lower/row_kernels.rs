@@ -25,6 +25,8 @@ struct Body {
     edges: AxisId,
     per_edge: Vec<ValueId>,
     per_feature: Vec<ValueId>,
+    /// The descriptor and the position of the row, if the edges are just that row of an input.
+    row: Option<[ValueId; 2]>,
 }
 
 impl Lowering<'_> {
@@ -107,7 +109,11 @@ impl Lowering<'_> {
             _ => None,
         };
         let combiners = sinks.iter().map(combiner).collect::<Option<Vec<_>>>()?;
-        let mut body = Body { features, edges: nest.axis, per_edge: Vec::new(), per_feature: Vec::new() };
+        let row = <[_; 2]>::try_from(&flat[extent].args[..]).ok().filter(|&[descriptor, row]| {
+            let is_own = flat.positioned(row) == Some(flat[features].axis);
+            flat[extent].op == Op::Length && flat[descriptor].op == Op::Given && is_own
+        });
+        let mut body = Body { features, edges: nest.axis, per_edge: Vec::new(), per_feature: Vec::new(), row };
         for id in steps {
             let varies =
                 inputs(flat, id).any(|input| flat[input].axis == features || body.per_feature.contains(&input));
@@ -126,7 +132,10 @@ impl Lowering<'_> {
         }
         let combinations = combiners.into_iter().map(|(sink, op, f)| {
             let (edges, term) = self.edges(nest.extent, &body, sink, level);
-            Combination { f, op, ty: flat[sink].ty(), edges, term }
+            let rows = self.levels[level].above;
+            let positions = body.row.map(|[_, row]| self.operand(rows, row));
+            self.levels[rows].lifetimes.advance(positions);
+            Combination { f, op, ty: flat[sink].ty(), edges, positions, term }
         });
         Some(RowShortcut::Combinations(combinations.collect()))
     }
@@ -154,7 +163,8 @@ impl Lowering<'_> {
         let (flat, parent) = (self.flat, self.levels[level].above);
         let rows = self.push_level(self.levels[parent].axis, parent, true);
         let edges = self.push_level(body.edges, rows, false);
-        let extent = self.extent(extent, parent);
+        let extent =
+            self.extent(body.row.map_or(extent, |[descriptor, _]| plan::Extent::Described(descriptor)), parent);
         for &id in body.per_edge.iter().filter(|&&id| flat[id].fault(flat).is_some()) {
             self.compute_per_edge(id, body, edges);
         }
@@ -179,7 +189,14 @@ impl Lowering<'_> {
     /// Computes `x` and what it needs, unless that is done. So the starts of regular rows are never computed.
     fn compute_per_edge(&mut self, x: ValueId, body: &Body, edges: usize) {
         if body.per_edge.contains(&x) && !self.levels[edges].current.contains(&x) {
-            inputs(self.flat, x).for_each(|input| self.compute_per_edge(input, body, edges));
+            let (flat, args) = (self.flat, &self.flat[x].args);
+            if flat[x].op == Op::ReadRun
+                && flat[args[1]].op == Op::Start
+                && body.row.is_some_and(|row| flat[args[1]].args[..] == row)
+            {
+                return self.load(edges, x, args[0]);
+            }
+            inputs(flat, x).for_each(|input| self.compute_per_edge(input, body, edges));
             self.compute(edges, x);
         }
     }
