@@ -1,7 +1,7 @@
 //! Layers that pass messages. Row `u` of their graph holds the nodes that `u` hears from.
 
 use super::init::{Size, glorot, zeros};
-use super::{Dense, Dropout, Feature, leaky_relu, real};
+use super::{Dense, Dropout, Feature, embedding_bag, leaky_relu, real};
 use crate::graph::Graph;
 use crate::prelude::*;
 
@@ -75,8 +75,8 @@ impl<F: Float> SageExp<F> {
     )]
     #[track_caller]
     pub fn apply<X: Feature<F>>(self, g: Graph, x: Arr<Vec<X>>) -> Dense<F> {
-        let (own, sent) = (X::project(x, self.own), X::project(x, self.neighbors));
-        g.zip(own).map(|(vs, own)| own + sent.gather(vs).mean_rows(self.bias.len()) + self.bias)
+        let heard = embedding_bag(X::project(x, self.neighbors), g);
+        (X::project(x, self.own) + heard).map(|row| self.bias + row)
     }
 }
 
@@ -115,7 +115,7 @@ impl<F: Float> GatExp<F> {
     pub fn apply<X: Feature<F>>(self, g: Graph, x: Arr<Vec<X>>, dropout: Dropout) -> Dense<F> {
         let outputs = self.sender.width();
         let h = X::project(x, self.weight).map(|row| row.chunks(outputs));
-        let score = |by: Dense<F>| h.map(|heads| heads.zip(by).map(|(h, by)| h.dot(by)));
+        let score = |by: Dense<F>| h.map(|heads| by.zip(heads).map(|(by, h)| by.dot(h)));
         let (receiving, sending) = (score(self.receiver), score(self.sender));
         g.zip(receiving).enumerate().map(|(u, (vs, receiving))| {
             let heads = receiving.enumerate().map(|(k, receiving)| {
@@ -123,7 +123,7 @@ impl<F: Float> GatExp<F> {
                 let weights = dropout.fork((u, k)).apply_to_row(weights);
                 vs.zip(weights).map(|(v, weight)| weight * h.at(v).at(k)).sum_rows(outputs)
             });
-            heads.concat() + self.bias
+            self.bias + heads.concat()
         })
     }
 }

@@ -73,7 +73,7 @@ impl<F: Float> LinearExp<F> {
 )]
 #[track_caller]
 pub fn embedding_bag<F: Float>(table: Dense<F>, bags: Arr<Vec<u32>>) -> Dense<F> {
-    bags.map(|bag| table.gather(bag).mean_rows(table.width()))
+    bags.map(|bag| table.gather(bag).sum_rows(table.width()) * (real::<F>(1.0) / bag.len().max(1).cast::<F>()))
 }
 
 /// `x` where it is positive, and otherwise `slope * x`.
