@@ -142,10 +142,11 @@ class Epoch(Workload):
     No two libraries drop the same numbers. What is checked is the loss in each of the first epochs without dropout.
     """
 
-    peers, gpu_peers, is_numeric = ("PyG",), ("PyG",), False
+    gpu_peers, is_numeric = ("PyG",), False
 
     def __init__(self, layer: str, heads: int, features: int) -> None:
         self.name, self.layer, self.heads, self.features = f"{layer}-epoch", layer, heads, features
+        self.peers = ("rayon", "PyG") if layer == "gcn" else ("PyG",)
 
     def takes(self, case: Case) -> bool:
         return case.name == CORA

@@ -4,7 +4,7 @@
 //! partial results, which it does vectorise. Which is faster depends on the shape, so both compete.
 
 use crate::rows::{Rows, in_tasks};
-use crate::{DAMPING, Real, attention, bag, filling, gat, logistic, reordering, triangles};
+use crate::{DAMPING, Real, attention, bag, filling, gat, gcn, logistic, reordering, triangles};
 use flatwork_bench_bridge::{Job, Request, Result};
 use std::{array::from_fn, ops::Range};
 
@@ -30,6 +30,7 @@ pub fn prepare<F: Real, const LANES: bool>(request: &Request) -> Result<Job> {
         "logistic" => logistic::prepare::<F, LANES>(request),
         "bag" => bag::prepare::<F>(request),
         "gat" => gat::prepare::<F>(request),
+        "gcn_epoch" => gcn::prepare::<F>(request),
         "attention" => attention::prepare::<F, LANES>(request),
         _ => request.unknown(),
     }

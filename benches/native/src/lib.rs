@@ -7,6 +7,7 @@ mod by_hand;
 mod dense;
 mod floor;
 mod gat;
+mod gcn;
 mod logistic;
 mod mkl;
 mod reordering;

@@ -17,7 +17,11 @@ pub struct Rows<T: 'static> {
 impl<T: Pod> Rows<T> {
     /// The request's array `name`, cut at its `offsets`.
     pub fn new(request: &Request, name: &str) -> Result<Self> {
-        let (offsets, elements) = (request.array::<u32>("offsets")?, request.array(name)?);
+        Self::cut_at(request, "offsets", name)
+    }
+
+    pub fn cut_at(request: &Request, offsets: &str, name: &str) -> Result<Self> {
+        let (offsets, elements) = (request.array::<u32>(offsets)?, request.array(name)?);
         let valid = offsets.is_sorted() && offsets.last().is_some_and(|&end| end as usize == elements.len());
         valid.then_some(Self { offsets, elements }).ok_or(format!("the offsets do not fit {name}").into())
     }
@@ -37,6 +41,10 @@ impl<T: Pod> Rows<T> {
     /// The number of elements before `row`.
     pub fn start(self, row: usize) -> usize {
         self.offsets[row] as usize
+    }
+
+    pub fn row(self, row: usize) -> &'static [T] {
+        &self.elements[self.start(row)..self.start(row + 1)]
     }
 
     #[inline(always)]
@@ -103,10 +111,13 @@ pub struct Columns<T> {
 
 impl<T> Columns<T> {
     #[inline(always)]
+    pub fn column(&self, column: usize) -> &[T] {
+        &self.entries[self.offsets[column] as usize..self.offsets[column + 1] as usize]
+    }
+
+    #[inline(always)]
     pub fn iter(&self, columns: Range<usize>) -> impl Iterator<Item = &[T]> {
-        self.offsets[columns.start..=columns.end]
-            .windows(2)
-            .map(|ends| &self.entries[ends[0] as usize..ends[1] as usize])
+        columns.map(|column| self.column(column))
     }
 
     /// As [`Rows::cuts`].
