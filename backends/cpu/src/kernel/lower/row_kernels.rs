@@ -6,6 +6,9 @@
 //!
 //! The ordinary nest stays beside each, to run where that does not apply, and to find any error.
 
+#[cfg(test)]
+mod tests;
+
 use super::{Lowering, estimates};
 use crate::kernel::code::{
     Combination, Dot, Extent, Factor, Formula, Instruction, Leaf, Nest, Reg, RowKernel, RowShortcut, Run, Stage, Step,
