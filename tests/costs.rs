@@ -296,7 +296,8 @@ fn circulant(nodes: u32, degree: u32) -> PArray<Vec<u32>> {
 #[test]
 fn gathered_rows_are_combined_in_one_kernel_with_nothing_stored() {
     let (g, x) = (circulant(100, 50), ones(100, 64));
-    let forms: [fn(Arr<u32>, Dense) -> Arr<f32>; 3] = [
+    type Form = fn(Arr<u32>, Dense) -> Arr<f32>;
+    let forms: [Form; 3] = [
         |vs, x| vs.map(|v| 2.0 * x.at(v)).sum_rows(x.width()),
         |vs, x| vs.map(|v| (x.at(v) + x.at(0)).map(Exp::relu)).sum_rows(x.width()),
         |vs, x| range(x.width()).map(|f| vs.map(|v| 2.0 * x.at(v).at(f)).sum()),

@@ -6,6 +6,8 @@ use flatwork::prelude::*;
 use flatwork::{Cpu, ErrorKind, compile};
 
 type Rows = Vec<Vec<f32>>;
+/// The weight and the feature of each edge of a row.
+type Terms<'a> = &'a mut dyn Iterator<Item = (f32, f32)>;
 
 const WIDTHS: [usize; 6] = [0, 1, 7, 16, 100, 128];
 
@@ -115,12 +117,12 @@ fn rows_combine_at_any_width_in_either_order() {
     let m = weighted(30, 9);
     for width in WIDTHS {
         let x = matrix(9, width);
-        let combine = |f: &dyn Fn(&mut dyn Iterator<Item = (f32, f32)>) -> f32| -> Rows {
+        let combine = |f: fn(Terms) -> f32| -> Rows {
             let column = |row: &Vec<(u32, f32)>, j: usize| f(&mut row.iter().map(|&(v, a)| (a, x[v as usize][j])));
             m.iter().map(|row| (0..width).map(|j| column(row, j)).collect()).collect()
         };
         let (sums, greatest) =
-            (combine(&|terms| sum(terms.map(|(a, x)| a * x))), combine(&|terms| terms.fold(0.0, |y, (_, x)| x.max(y))));
+            (combine(|terms| sum(terms.map(|(a, x)| a * x))), combine(|terms| terms.fold(0.0, |y, (_, x)| x.max(y))));
         for x in &layouts(&x) {
             check((&m, x), |(m, x)| m.map(|row| row.map(|(v, a)| a * x.at(v)).sum_rows(x.width())), sums.clone());
             let features_first =
