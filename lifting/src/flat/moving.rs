@@ -14,7 +14,7 @@ pub(crate) struct Moved {
     pub causes: SmallVec<[ValueId; 4]>,
     /// How many times it reads memory.
     pub reads: usize,
-    /// Whether one of those runs along the axis that it lived on.
+    /// Whether all those on the axis that it lived on run along that axis.
     pub runs: bool,
     /// Whether one of its operations takes much longer than a read does.
     pub is_dear: bool,
@@ -32,7 +32,7 @@ impl Graph {
     /// `x`, with a new index for some of the axes below `base`. There is none if `x` depends on another of those axes,
     /// or is more than a few element-wise operations that cannot fail.
     pub fn moved(&mut self, x: ValueId, base: AxisId, indices: &[(AxisId, ValueId)]) -> Option<Moved> {
-        let moved = Moved { value: x, causes: SmallVec::new(), reads: 0, runs: false, is_dear: false };
+        let moved = Moved { value: x, causes: SmallVec::new(), reads: 0, runs: true, is_dear: false };
         let mut mover = Mover { graph: self, base, indices, moved, operations: 0 };
         Some(Moved { value: mover.value(x)?, ..mover.moved })
     }
@@ -83,11 +83,11 @@ impl Mover<'_> {
                 self.value(x)?
             }
             (Op::Load | Op::Read, &[buffer, position]) => {
+                self.moved.runs &= op == Op::Load || self.graph[x].axis != self.graph[self.moved.value].axis;
                 let position = self.value(position)?;
                 self.read(buffer, position)
             }
             (Op::ReadRun, &[buffer, start, axis]) => {
-                self.moved.runs |= axis == self.graph[self.moved.value].axis;
                 let start = self.value(start)?;
                 let position = self.graph.offset(start, self.index(axis)?);
                 self.read(buffer, position)
