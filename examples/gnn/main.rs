@@ -10,9 +10,10 @@ mod training;
 use citations::Citations;
 use clap::{Parser, value_parser};
 use flatwork::nn::{self, Gat, Gcn};
+use flatwork::{Error, ErrorKind, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use models::{Classifier, TwoLayers};
-use std::{error::Error, fs, path::PathBuf};
+use std::{fs, path::PathBuf};
 
 /// Trains a two-layer network on a citation graph such as Cora, and prints its accuracy on the test nodes
 #[derive(Parser)]
@@ -50,7 +51,7 @@ enum Model {
     Gat,
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
+fn main() -> Result<()> {
     let options = Options::parse();
     match options.model {
         Model::Gcn => run::<TwoLayers<Gcn<f32>>>(&options),
@@ -58,10 +59,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
 }
 
-fn run<P: Classifier<f32>>(options: &Options) -> Result<(), Box<dyn Error>> {
+fn run<P: Classifier<f32>>(options: &Options) -> Result<()> {
     let (backend, data) = (options.choice.open()?, Citations::read(&options.folder)?);
     let (epochs, mut total) = (options.epochs.unwrap_or(P::EPOCHS), 0.0);
-    let style = ProgressStyle::with_template("{bar:30} epoch {pos}/{len}, {msg}")?;
+    let style = ProgressStyle::with_template("{bar:30} epoch {pos}/{len}, {msg}").expect("the template is valid");
     for run in 0..options.runs {
         let (seed, bar) = (options.seed.wrapping_add(run), ProgressBar::new(epochs).with_style(style.clone()));
         let trained = training::train::<P>(&backend, &data, (seed, epochs), |epoch| {
@@ -78,7 +79,8 @@ fn run<P: Classifier<f32>>(options: &Options) -> Result<(), Box<dyn Error>> {
         total += accuracy;
 
         if let Some(path) = &options.plot {
-            fs::write(path, plot::losses(&trained.history)).map_err(|cause| format!("{}: {cause}", path.display()))?;
+            fs::write(path, plot::losses(&trained.history))
+                .map_err(|cause| Error::new(ErrorKind::Io, format!("{}: {cause}", path.display())))?;
         }
         if let Some(path) = &options.save {
             nn::save(path, trained.parameters)?;

@@ -117,13 +117,16 @@ impl<F: Float> GatExp<F> {
         let h = X::project(x, self.weight).map(|row| row.chunks(outputs));
         let score = |by: Dense<F>| h.map(|heads| by.zip(heads).map(|(by, h)| by.dot(h)));
         let (receiving, sending) = (score(self.receiver), score(self.sender));
-        g.zip(receiving).enumerate().map(|(u, (vs, receiving))| {
-            let heads = receiving.enumerate().map(|(k, receiving)| {
+        // A `zip` would check this too, but then what the gradient needs of a constant graph would not be constant.
+        let bias =
+            ensure(g.len().eq(x.len()), "the graph and the features differ in their numbers of nodes", self.bias);
+        g.enumerate().map(|(u, vs)| {
+            let heads = receiving.at(u).enumerate().map(|(k, receiving)| {
                 let weights = vs.map(|v| leaky_relu(receiving + sending.at(v).at(k), 0.2)).softmax();
                 let weights = dropout.fork((u, k)).apply_to_row(weights);
                 vs.zip(weights).map(|(v, weight)| weight * h.at(v).at(k)).sum_rows(outputs)
             });
-            self.bias + heads.concat()
+            bias + heads.concat()
         })
     }
 }

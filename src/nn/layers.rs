@@ -73,7 +73,7 @@ impl<F: Float> LinearExp<F> {
 )]
 #[track_caller]
 pub fn embedding_bag<F: Float>(table: Dense<F>, bags: Arr<Vec<u32>>) -> Dense<F> {
-    bags.map(|bag| table.gather(bag).sum_rows(table.width()) * (real::<F>(1.0) / bag.len().max(1).cast::<F>()))
+    bags.map(|bag| table.gather(bag).mean_rows(table.width()))
 }
 
 /// `x` where it is positive, and otherwise `slope * x`.
@@ -89,5 +89,6 @@ pub fn leaky_relu<F: Float>(x: Exp<F>, slope: f64) -> Exp<F> {
 #[doc = example!("assert_eq!(eval(&[-50.0, 2.0], |xs| xs.map(flatwork::nn::elu))?.to_vec(), [-1.0, 2.0]);")]
 #[track_caller]
 pub fn elu<F: Float>(x: Exp<F>) -> Exp<F> {
-    cond(x.gt(real::<F>(0.0)), || x, || x.exp_m1())
+    let zero = real::<F>(0.0);
+    select(x.gt(zero), x, x.min(zero).exp_m1())
 }

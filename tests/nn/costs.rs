@@ -27,7 +27,7 @@ fn graph_attention_never_stores_a_feature_for_each_edge() -> Result<()> {
     // An edge costs a few scalars for each head, at any width.
     for outputs in [8, 128] {
         let per_edge = (peak(400, outputs)? - peak(200, outputs)?) / (edges * heads);
-        assert!(per_edge <= 96, "{per_edge} bytes at the width {outputs}");
+        assert!(per_edge <= 48, "{per_edge} bytes at the width {outputs}");
     }
     Ok(())
 }

@@ -109,6 +109,12 @@ fn cross_entropy_and_its_gradient_are_safe_for_large_logits() {
 }
 
 #[test]
+fn activations_have_finite_slopes_far_out() {
+    let slopes = |xs: Arr<f32>| (xs.map(|x| grad(nn::elu, x)), xs.map(|x| grad(|x| nn::leaky_relu(x, 0.25), x)));
+    check(&[-5000.0, 0.0, 5000.0], slopes, (vec![0.0, 1.0, 1.0], vec![0.25, 0.25, 1.0]));
+}
+
+#[test]
 fn dropout_takes_its_share_and_forks_are_independent() {
     let (first, second) = eval(7, |seed| {
         let drop = |key: u32| Dropout::new(0.25, seed).fork(key).apply(repeat(repeat(3.0f32, 100), 100)).concat();
@@ -133,6 +139,8 @@ fn a_mistake_is_an_error_at_the_callers_line() {
     );
     let message = "a row of the left matrix has 3 elements, but the right one has 4 rows";
     check_error((&layer, &[vec![1], vec![]], &matrix(1, 2, 3)), apply, ErrorKind::Shape, message);
+    let message = "the graph and the features differ in their numbers of nodes";
+    check_error((&layer, &[vec![1]], &x), apply, ErrorKind::Assertion, message);
     let loss = |(logits, classes)| nn::cross_entropy(logits, classes);
     check_error((&x, &[0, 4]), loss, ErrorKind::OutOfBounds, "index 4 is out of bounds for length 4");
     let message = "the dropout rate is not at least 0 and below 1";
