@@ -43,7 +43,7 @@ pub fn save<A: Arg>(path: impl AsRef<Path>, parameters: A) -> Result<()> {
 
 /// Reads what [`save`] or another program wrote. It must have exactly the names, types and shapes of `like`.
 ///
-/// The error is of the kind `Io` if the file cannot be read, `Parse` if it is damaged, and `Shape` if it does not match.
+/// The error's kind is `Io` if the file cannot be read, `Parse` if it is damaged, and `Shape` if it does not match.
 pub fn load<A: Arg>(path: impl AsRef<Path>, like: A) -> Result<HostOf<A::Element>> {
     in_file(path.as_ref(), |path| {
         let bytes = fs::read(path).map_err(|cause| Error::new(ErrorKind::Io, format!("cannot be read: {cause}")))?;

@@ -7,7 +7,9 @@ use crate::prelude::*;
 
 /// The graph with exactly one edge from each node to itself, last in its row.
 ///
-#[doc = example!("assert_eq!(eval(&[vec![0, 1], vec![]], flatwork::nn::with_self_loops)?.to_vec(), [vec![1, 0], vec![1]]);")]
+#[doc = example!(
+    "assert_eq!(eval(&[vec![0, 1], vec![]], flatwork::nn::with_self_loops)?.to_vec(), [vec![1, 0], vec![1]]);"
+)]
 #[track_caller]
 pub fn with_self_loops(g: Graph) -> Graph {
     g.indices().zip(g).map(|(u, vs)| vs.filter(|v| v.ne(u)).push(u))

@@ -30,8 +30,8 @@ pub fn uniform<F: Float>(rows: impl Size, columns: impl Size, bound: Exp<F>, see
 /// A matrix that is normal, with mean 0 and the standard deviation `deviation`.
 ///
 #[doc = example!(
-    "let variance = eval(7, |seed| flatwork::nn::init::normal(90, 90, lit(3.0), seed).concat().map(Exp::square).mean())?;",
-    "assert!(8.5 < variance && variance < 9.5);"
+    "let power = eval(7, |seed| flatwork::nn::init::normal(90, 90, lit(3.0), seed).concat().map(Exp::square).mean())?;",
+    "assert!(8.5 < power && power < 9.5);"
 )]
 #[track_caller]
 pub fn normal<F: Float>(rows: impl Size, columns: impl Size, deviation: Exp<F>, seed: Exp<u64>) -> Dense<F> {
@@ -41,8 +41,8 @@ pub fn normal<F: Float>(rows: impl Size, columns: impl Size, deviation: Exp<F>, 
 /// Glorot and Bengio's weights: uniform, with the variance `2 / (inputs + outputs)`.
 ///
 #[doc = example!(
-    "let variance = eval(7, |seed| flatwork::nn::init::glorot::<f32>(150, 50, seed).concat().map(Exp::square).mean())?;",
-    "assert!(0.0095 < variance && variance < 0.0105);"
+    "let power = eval(7, |seed| flatwork::nn::init::glorot::<f32>(150, 50, seed).concat().map(Exp::square).mean())?;",
+    "assert!(0.0095 < power && power < 0.0105);"
 )]
 #[track_caller]
 pub fn glorot<F: Float>(inputs: impl Size, outputs: impl Size, seed: Exp<u64>) -> Dense<F> {
@@ -52,8 +52,8 @@ pub fn glorot<F: Float>(inputs: impl Size, outputs: impl Size, seed: Exp<u64>) -
 /// He's weights, for a layer that is followed by `relu`: uniform, with the variance `2 / inputs`.
 ///
 #[doc = example!(
-    "let variance = eval(7, |seed| flatwork::nn::init::he::<f32>(200, 50, seed).concat().map(Exp::square).mean())?;",
-    "assert!(0.0095 < variance && variance < 0.0105);"
+    "let power = eval(7, |seed| flatwork::nn::init::he::<f32>(200, 50, seed).concat().map(Exp::square).mean())?;",
+    "assert!(0.0095 < power && power < 0.0105);"
 )]
 #[track_caller]
 pub fn he<F: Float>(inputs: impl Size, outputs: impl Size, seed: Exp<u64>) -> Dense<F> {

@@ -37,7 +37,7 @@ fn choose(n: Exp<usize>, k: Exp<usize>, seed: Exp<u64>) -> Arr<usize> {
 ///
 #[doc = example!(
     "let path = [vec![], vec![0], vec![1], vec![2]];",
-    "let (nodes, g) = eval((&path, &[3], 7), |(g, last, seed)| flatwork::nn::sample_subgraph(g, last, &[5, 5], seed))?;",
+    "let (nodes, g) = eval((&path, &[3], 7), |(g, end, seed)| flatwork::nn::sample_subgraph(g, end, &[5, 5], seed))?;",
     "assert_eq!((nodes.to_vec(), g.to_vec()), (vec![3, 2, 1], vec![vec![1], vec![2], vec![]]));"
 )]
 #[track_caller]

@@ -1,7 +1,7 @@
 //! Neural networks on graphs, bags and sequences, written in the language. `docs/nn.md` is the overview.
 //!
 //! A layer is a struct of parameters. Inside a program its staged form has `new`, which draws them from a seed, and
-//! `apply`. A model is a tuple or a derived struct of layers, so [`grad`](crate::grad) and the optimisers take it whole.
+//! `apply`. A model is a tuple or a derived struct of layers, so [`grad`] and the optimisers take it whole.
 //!
 //! ```
 //! use flatwork::nn::{self, Linear, LinearExp};

@@ -14,7 +14,9 @@ pub fn sgd<F: Float, P: Tensor<F>>(parameters: P, gradient: P, rate: impl IntoSt
 
 /// The next parameters and velocity. The first velocity is zero.
 ///
-#[doc = example!("assert_eq!(eval((9.0, 4.0), |at| flatwork::nn::sgd_with_momentum(at, lit(1.0), 2.0, 0.5))?, (3.0, 3.0));")]
+#[doc = example!(
+    "assert_eq!(eval((9.0, 4.0), |at| flatwork::nn::sgd_with_momentum(at, lit(1.0), 2.0, 0.5))?, (3.0, 3.0));"
+)]
 #[track_caller]
 pub fn sgd_with_momentum<F: Float, P: Tensor<F>>(
     (parameters, velocity): (P, P),
