@@ -39,6 +39,13 @@ fn a_row_of_minus_infinity_has_zero_gradient() {
 }
 
 #[test]
+fn the_norm_of_zeros_has_zero_gradient() {
+    check(&[0.0f32; 2], |xs| value_and_grad(Arr::norm, xs), (0.0, vec![0.0; 2]));
+    let distances = |points: Arr<Vec<f64>>| points.map(|p| points.map(|q| (p - q).norm()).sum()).sum();
+    check(&[vec![1.0, 5.0], vec![3.0, 5.0]], |points| grad(distances, points), vec![vec![-2.0, 0.0], vec![2.0, 0.0]]);
+}
+
+#[test]
 fn powers_of_zero_have_gradients() {
     check(&[(0.0, 2.0), (0.0, 0.0)], |xs| xs.map(|at| grad(|(a, b)| a.powf(b), at)), vec![(0.0, 0.0); 2]);
 }
@@ -117,6 +124,9 @@ fn recursion_is_refused_unless_it_has_a_rule_or_is_constant() {
 #[test]
 fn what_a_custom_function_captures_keeps_its_gradient() {
     check((2.0, 5.0), |at| grad(|(x, k)| custom_gradient(x, |x| k * x, |_, dy| -dy), at), (-1.0, 2.0));
+    // The gradient of `k` is `x²`, which has an ordinary gradient in its turn.
+    let of_captured = |x: Exp<f64>| grad(|k| custom_gradient(x, |x| k * x * x, |_, dy| -dy), lit(5.0));
+    check(&[2.0, 3.0], |xs| value_and_grad(|xs| xs.map(of_captured).sum(), xs), (13.0, vec![4.0, 6.0]));
 }
 
 #[test]

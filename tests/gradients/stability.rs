@@ -38,6 +38,12 @@ fn softplus() {
 }
 
 #[test]
+fn sigmoid() {
+    let expected = [[0.0, 0.0], [TINY, TINY], [0.5, 0.25], [1.0, 0.0]];
+    check_curve(POINTS, |x| 1.0 / (1.0 + (-x).exp()), |xs| 1.0 / ((-xs).map(Exp::exp) + 1.0), &expected);
+}
+
+#[test]
 fn the_logarithm_of_a_sigmoid() {
     let expected = [[-1000.0, 1.0], [-40.0, 1.0], [-LN_2, 0.5], [0.0, 0.0]];
     check_curve(POINTS, |x| x.sigmoid().ln(), |xs| xs.map(Exp::sigmoid).map(Exp::ln), &expected);
@@ -60,6 +66,8 @@ fn the_logarithm_of_a_sum_of_exponentials() {
     let each = |rows: Arr<Vec<f32>>| rows.map(|row| value_and_grad(|xs| xs.map(Exp::exp).sum().ln(), row));
     check_close(&far, each, &[1000.0 + LN_2, 0.5, 0.5, -1000.0, 0.0, 1.0], 1e-6);
     check_close(&far, |rows| rows.map(|row| row.map(Exp::exp).mean().ln()), &[1000.0, -1000.0 - LN_2], 1e-6);
+    let all = |rows| value_and_grad(|rows: Arr<Vec<f32>>| rows.each(Exp::exp).concat().sum().ln(), rows);
+    check_close(&far, all, &[1000.0 + LN_2, 0.5, 0.5, 0.0, 0.0], 1e-6);
 }
 
 #[test]

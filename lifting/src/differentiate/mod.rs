@@ -69,16 +69,18 @@ impl Builder {
     pub fn custom_gradient(
         &self,
         x: NodeId,
-        f: impl FnOnce(NodeId) -> NodeId,
+        f: impl Fn(NodeId) -> NodeId,
         rule: impl FnOnce(NodeId, NodeId) -> NodeId,
     ) -> NodeId {
         let y = f(self.stop_gradient(x));
+        // What `f` captures gets its gradient through this copy. That depends on `x` itself, as a second gradient needs.
+        let function = self.region(&[self.ty(x)], |params| f(params[0]));
         let rule = self.region(&[self.ty(y), self.ty(y)], |params| {
             let dx = rule(params[0], params[1]);
             let fits = self.witness(x, dx);
             self.each(dx, &mut |number| self.after(fits, number))
         });
-        self.apply_with(Op::Mark(Mark::Rule), &[y, x], &[rule])
+        self.apply_with(Op::Mark(Mark::Rule), &[y, x], &[function, rule])
     }
 
     /// The gradient of `x`. With no `witness`, `y` must be known not to fail, and `dy` to have its shape.

@@ -25,9 +25,13 @@ impl Sweep<'_> {
             }
             Op::Reduce(op) => self.reduction(op, node, scope, &terms),
             Op::Concat => self.concat(id, node, scope, terms),
-            Op::PrefixSum | Op::ScatterAdd | Op::Scatter | Op::Sort | Op::Mark(Mark::Rule) => {
+            Op::PrefixSum | Op::ScatterAdd | Op::Scatter | Op::Sort => {
                 let gradient = self.tabulated(id, scope, terms);
-                self.whole_arrays(id, node, scope, gradient);
+                self.whole_arrays(node, scope, gradient);
+            }
+            Op::Mark(Mark::Rule) => {
+                let gradient = self.tabulated(id, scope, terms);
+                self.custom(id, node, scope, gradient);
             }
             Op::While | Op::Mark(Mark::Trace) | Op::ReduceWith | Op::ScanWith => {
                 let gradient = self.tabulated(id, scope, terms);
@@ -212,7 +216,7 @@ impl Sweep<'_> {
     }
 
     /// The operations that need their gradient as one value.
-    fn whole_arrays(&mut self, id: NodeId, node: &Node, scope: &[Binder], gradient: FormulaId) {
+    fn whole_arrays(&mut self, node: &Node, scope: &[Binder], gradient: FormulaId) {
         let (b, first) = (self.b, self.value(node.args[0]));
         let of_first = match node.op {
             Op::PrefixSum => self.f.compute(scope, &[gradient], |d| b.reverse(b.prefix_sum(b.reverse(d[0])))),
@@ -230,16 +234,23 @@ impl Sweep<'_> {
                 self.send_whole(node.args[1], scope, of_base);
                 self.f.field(both, 0)
             }
-            _ => {
-                let value = self.value(id);
-                let of_argument =
-                    self.compute_with(scope, node, [value, gradient], |rule, args| rule.call(node.regions[0], &args));
-                self.send_whole(node.args[1], scope, of_argument);
-                // The argument is hidden from the function, so this reaches only what the function captures.
-                gradient
-            }
+            op => unreachable!("{op:?} has a rule of its own"),
         };
         self.send_whole(node.args[0], scope, of_first);
+    }
+
+    /// A user's rule gives the gradient of the argument. What the function captures gets its ordinary one.
+    fn custom(&mut self, id: NodeId, node: &Node, scope: &[Binder], gradient: FormulaId) {
+        let (function, argument, value) = (node.regions[0], node.args[1], self.value(id));
+        let of_argument =
+            self.compute_with(scope, node, [value, gradient], |rule, args| rule.call(node.regions[1], &args));
+        self.send_whole(argument, scope, of_argument);
+
+        // In a loop of one round, what depends on the parameter stays inside all of `scope`.
+        let (once, argument) = (self.f.literal(1u64), self.value(argument));
+        let inside = self.open_loop(scope, function, once);
+        self.values.insert(self.b.param(function, 0), argument);
+        self.send_whole(self.b.result(function), &inside, gradient);
     }
 }
 

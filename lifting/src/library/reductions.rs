@@ -117,7 +117,15 @@ impl Builder {
     /// The Euclidean length of an array of floats, right even where their squares overflow or underflow.
     pub fn norm(&self, xs: NodeId) -> NodeId {
         let sum_of_squares = |adjust: &dyn Fn(NodeId) -> NodeId| self.sum(self.map(xs, |x| self.square(adjust(x))));
-        let root = |x| self.unary(UnaryOp::Sqrt, x);
+        // The root's slope is infinite at zero, which would make the gradient of a row of zeros NaN.
+        let root = |x| {
+            let is_zero = self.eq(x, self.literal(0.0));
+            self.select(
+                is_zero,
+                self.literal(0.0),
+                self.unary(UnaryOp::Sqrt, self.select(is_zero, self.literal(1.0), x)),
+            )
+        };
         if self.element_type(xs) == ScalarType::F32.into() {
             return self.cast(root(sum_of_squares(&|x| self.cast(x, ScalarType::F64))), ScalarType::F32);
         }

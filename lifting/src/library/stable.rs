@@ -5,6 +5,7 @@
 //! | written | recorded |
 //! |---|---|
 //! | `ln(1 + x)`, `exp(x) - 1` | `ln_1p(x)`, `exp_m1(x)` |
+//! | `1 / (1 + exp(x))` | `sigmoid(-x)` |
 //! | `ln` of sums, products and quotients of `exp`s | the same in logarithms, with `logsumexp` for a sum |
 //! | `ln(1 - a / (a + b))`, for such `a` and `b` | `ln(b / (a + b))`, in logarithms |
 //!
@@ -59,6 +60,10 @@ impl Builder {
             (Sub, _, Some(1.0)) | (Add, _, Some(-1.0)) => less_one(a),
             (Add, Some(-1.0), _) => less_one(b),
             (Sub, Some(1.0), _) => less_one(b).map(|x| self.apply(Op::Binary(Sub), &[self.number_like(x, 0.0), x])),
+            (Div, Some(1.0), _) => {
+                let exponent = self.seek(Goal::Exponent, self.seek(Goal::Excess, b)?)?;
+                Some(self.sigmoid(self.plain(UnaryOp::Neg, exponent)))
+            }
             _ => None,
         }
     }
@@ -118,6 +123,7 @@ impl Search<'_> {
                 });
                 found.and(Some(array))
             }
+            (Op::Concat, &[rows], _) => Some(b.concat(within(Step::Element, rows)?)),
             (Op::Select, &[condition, yes, no], _) => {
                 Some(b.select(condition, self.find(goal, yes, path)?, self.find(goal, no, path)?))
             }

@@ -163,7 +163,7 @@ pub enum Mark {
     Variable(u32),
     /// `(value)`: it counts as a constant.
     Stop,
-    /// `(value, argument) { value, its gradient -> the argument's gradient }`.
+    /// `(value, argument) { argument -> value } { value, its gradient -> the argument's gradient }`.
     Rule,
     /// `(states, first) { state -> next state }`: the array holds the states of this loop, from the first to the last.
     Trace,

@@ -87,7 +87,9 @@ pub(super) fn result_type(program: &Program, op: Op, args: &[NodeId], regions: &
         {
             value.clone()
         }
-        (Op::Mark(Mark::Rule), &[value, argument], &[rule]) if returns(rule, &[value, value]) == Some(argument) => {
+        (Op::Mark(Mark::Rule), &[value, argument], &[function, rule])
+            if returns(function, &[argument]) == Some(value) && returns(rule, &[value, value]) == Some(argument) =>
+        {
             value.clone()
         }
         (Op::Mark(Mark::Trace), &[Array(state), first], &[step])
