@@ -31,16 +31,19 @@ impl ScalarType {
     }
 
     /// Whether it is `f32` or `f64`.
+    #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }
 
     /// Whether it is an integer; `bool` is not.
+    #[inline]
     pub const fn is_int(self) -> bool {
         !matches!(self, Self::Bool | Self::F32 | Self::F64)
     }
 
     /// The least and greatest value of an integer type or `bool`.
+    #[inline]
     pub const fn int_range(self) -> Option<(i128, i128)> {
         Some(match self {
             Self::Bool => (0, 1),
@@ -85,11 +88,13 @@ impl ScalarValue {
     }
 
     /// `n` in the type `ty`: wrapped to an integer, or rounded to a float.
+    #[inline]
     pub fn from_int(ty: ScalarType, n: i128) -> Self {
         if ty.is_float() { Self::from_float(ty, n as f64) } else { Self::from_bits(ty, n as u64) }
     }
 
     /// `x` in the type `ty`: rounded to a float, or truncated and clamped to an integer.
+    #[inline]
     pub fn from_float(ty: ScalarType, x: f64) -> Self {
         match ty.int_range() {
             Some((min, max)) => Self::from_int(ty, (x as i128).clamp(min, max)),
@@ -111,6 +116,7 @@ impl ScalarValue {
     }
 
     /// The exact value of an integer or `bool`; a float is truncated.
+    #[inline]
     pub fn as_int(self) -> i128 {
         match self.ty {
             ScalarType::I32 => (self.bits as i32).into(),
@@ -121,6 +127,7 @@ impl ScalarValue {
     }
 
     /// The exact value of a float; an integer is rounded.
+    #[inline]
     pub fn as_float(self) -> f64 {
         match self.ty {
             ScalarType::F32 => f32::from_bits(self.bits as u32).into(),

@@ -1,5 +1,6 @@
 //! A kernel as the engine runs it: lists of primitives over numbered registers.
 
+use super::scalar_loop::ScalarLoop;
 use flatwork_lifting::flat::{Fold, ValueId};
 use flatwork_segmented::simd::{
     CheckedGatherFn, CombineFn, DotFn, ExpandWithFn, GatherFn, GatherWithFn, MapFn, RowsFn,
@@ -284,6 +285,7 @@ pub(super) struct Iteration {
     pub outs: Regs,
     /// Its steps that fetch outer values count as repeats: they need not run again until some lane leaves.
     pub body: Operator,
+    pub alone: Option<ScalarLoop>,
 }
 
 /// A user's operator or the body of a loop, which runs on a tile of pairs or of states in a frame of its own.

@@ -6,6 +6,9 @@ use super::{Failure, Frame, Launch, Span, Tile};
 use flatwork_segmented::simd::{MAX_TILE, Mask, padded};
 use std::sync::LazyLock;
 
+/// This many lanes finish sooner one after another than together.
+const FEW_LANES: usize = 8;
+
 static LANE_NUMBERS: LazyLock<Vec<u32>> = LazyLock::new(|| (0..MAX_TILE as u32).collect());
 
 impl Launch<'_> {
@@ -28,7 +31,8 @@ impl Launch<'_> {
         compress(&entering, &LANE_NUMBERS, &mut owners);
 
         let (mut active, mut has_moved, mut visited) = (entering.count(), true, 0);
-        while active > 0 {
+        let few = iteration.alone.as_ref().map_or(0, |_| FEW_LANES.min(self.cpu.max_tile / 8));
+        while active > few {
             let tile = Tile::unplaced(active, Span::Picked(&owners));
             for step in body.steps.iter().filter(|step| has_moved || !step.is_repeat) {
                 self.lane_step(&step.instruction, &mut round, Some(frame), tile)
@@ -53,6 +57,15 @@ impl Launch<'_> {
                 columns.for_each(|((&result, &operand), _)| round.copy(result, operand, active));
             }
             (visited, active) = (visited + active, staying.count());
+        }
+        for (lane, &owner) in owners[..active].iter().enumerate() {
+            let steps = iteration.alone.as_ref().expect("otherwise no lane is left");
+            let (bits, rounds) = self.finish_alone((steps, body), (&round, lane), (frame, owner as usize))?;
+            for (result, &out) in body.results.iter().zip(&iteration.outs).skip(1) {
+                let (last, width) = (bits[result.0 as usize].to_le_bytes(), frame.width(out));
+                frame.write(out, |_, out| scatter(width, &last, [(0, owner)].into_iter(), out));
+            }
+            visited += rounds;
         }
         self.count(visited);
         Ok(())

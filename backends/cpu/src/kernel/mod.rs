@@ -20,6 +20,7 @@ mod nest;
 mod operator;
 mod registers;
 mod row_kernel;
+mod scalar_loop;
 mod step;
 
 pub(crate) use code::Kernel;

@@ -66,7 +66,7 @@ impl<'a> Launch<'a> {
             Instruction::Map { f, ref args, out, value, ref details } => {
                 let apply = |frame: &Frame, out: &mut [u8]| frame.apply(f, tile.len, args, out);
                 if let Some(lane) = if let Some(out) = out { frame.write(out, apply) } else { apply(frame, &mut []) } {
-                    return Err(self.failure(value, details, frame, lane));
+                    return Err(self.failure(value, details, |reg| frame.get(reg, lane), lane));
                 }
             }
             Instruction::Expand { from: Outer::Root(value), out } => {
@@ -107,9 +107,15 @@ impl<'a> Launch<'a> {
     }
 
     #[cold]
-    fn failure(&self, value: ValueId, details: &[Reg], frame: &Frame, lane: usize) -> Failure {
+    pub(super) fn failure(
+        &self,
+        value: ValueId,
+        details: &[Reg],
+        get: impl Fn(Reg) -> ScalarValue,
+        lane: usize,
+    ) -> Failure {
         let (fault, _) = self.flat[value].fault(self.flat).expect("only what can fail does");
-        let details: Vec<_> = details.iter().map(|&detail| frame.get(detail, lane)).collect();
+        let details: Vec<_> = details.iter().map(|&detail| get(detail)).collect();
         Failure { lane, error: fault.error(&details, self.flat[value].site) }
     }
 

@@ -11,6 +11,7 @@ use super::code::{
     Combiner, Extent, Folding, Instruction, Iteration, Kernel, Nest, Operator, Outer, Reg, Regs, Stage, Step,
 };
 use super::registers::Lifetimes;
+use super::scalar_loop::ScalarLoop;
 use flatwork_lifting::flat::{AxisId, Fold, Kind, Op, Program, ROOT, ValueId};
 use flatwork_lifting::plan;
 use flatwork_segmented::ScalarType;
@@ -214,7 +215,12 @@ impl Lowering<'_> {
                 let body = self.operator(id, level);
                 let used: Regs = inputs.iter().copied().chain(body.captures()).collect();
                 self.emit(level, id, &used, |outs| {
-                    Instruction::Iterate(Box::new(Iteration { inputs, outs: outs.clone(), body }))
+                    Instruction::Iterate(Box::new(Iteration {
+                        inputs,
+                        outs: outs.clone(),
+                        alone: ScalarLoop::new(flat, &body),
+                        body,
+                    }))
                 });
             }
             Op::Fold(..) | Op::FoldWith(_) => {
