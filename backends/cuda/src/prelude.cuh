@@ -1,4 +1,4 @@
-// What every module starts with: the scalar types, descriptors, and shuffles of any type.
+// What every module starts with: the scalar types, descriptors, and what threads do together.
 
 typedef unsigned char u8;
 typedef unsigned short u16;
@@ -23,6 +23,22 @@ typedef double f64;
 
 constexpr u32 WARP = 32;
 constexpr u32 ALL_LANES = 0xffffffffu;
+
+template <bool CONDITION, class Yes, class No> struct Choice { typedef Yes Type; };
+template <class Yes, class No> struct Choice<false, Yes, No> { typedef No Type; };
+template <bool CONDITION, class Yes, class No> using Either = typename Choice<CONDITION, Yes, No>::Type;
+
+template <class T> INLINE T from_bits(u64 bits) {
+    T x;
+    memcpy(&x, &bits, sizeof(T));
+    return x;
+}
+
+template <class T> INLINE u64 to_bits(T x) {
+    u64 bits = 0;
+    memcpy(&bits, &x, sizeof(T));
+    return bits;
+}
 
 template <class T> INLINE T lesser(T a, T b) { return b < a ? b : a; }
 template <class T> INLINE T greater(T a, T b) { return a < b ? b : a; }
@@ -81,6 +97,21 @@ template <class T, class Move> INLINE T by_words(const T& x, Move move) {
 
 template <class T> INLINE T shuffle_up(const T& x, u32 lanes) {
     return by_words(x, [=](u32 word) { return __shfl_up_sync(ALL_LANES, word, lanes); });
+}
+
+// The sum of `x` over this lane and those before it.
+template <class T> INLINE T sum_through_lane(T x) {
+#pragma unroll
+    for (u32 apart = 1; apart < WARP; apart *= 2) {
+        T earlier = shuffle_up(x, apart);
+        if (threadIdx.x % WARP >= apart) x += earlier;
+    }
+    return x;
+}
+
+// Has one thread of the grid visit each number below `count`.
+template <class Visit> INLINE void share_among_grid(u64 count, Visit visit) {
+    for (u64 k = u64(blockIdx.x) * blockDim.x + threadIdx.x; k < count; k += u64(gridDim.x) * blockDim.x) visit(k);
 }
 
 // Whether this block is the last of its grid to get here. It then sees all that the others wrote before they did.

@@ -7,9 +7,6 @@ constexpr u32 THREADS = 256;
 constexpr u32 ITEMS_PER_THREAD = 4;
 constexpr u32 MOST_PIECES = 32;
 
-INLINE u64 first_thread() { return (u64)blockIdx.x * THREADS + threadIdx.x; }
-INLINE u64 all_threads() { return (u64)gridDim.x * THREADS; }
-
 struct Offsets {
     void* data;
     u64 width;
@@ -29,12 +26,7 @@ struct Sums {
 INLINE Sums block_sums(u64 x) {
     __shared__ u64 of_warp[THREADS / WARP];
     u32 lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
-    u64 through = x;
-#pragma unroll
-    for (u32 lanes = 1; lanes < WARP; lanes *= 2) {
-        u64 earlier = shuffle_up(through, lanes);
-        if (lane >= lanes) through += earlier;
-    }
+    u64 through = sum_through_lane(x);
     if (lane == WARP - 1) of_warp[warp] = through;
     __syncthreads();
     Sums sums = {through - x, 0};
@@ -102,7 +94,7 @@ KERNEL(sum_lengths, THREADS, Describe) {
 }
 
 KERNEL(describe, THREADS, Describe) {
-    if (first_thread() == 0) p.offsets.set(0, 0);
+    if (blockIdx.x == 0 && threadIdx.x == 0) p.offsets.set(0, 0);
     p.scan.finish([&](u64 row) { return __ldg(p.lengths + row); }, [&](u64 row, Sums sums) { p.offsets.set(row + 1, sums.all); });
 }
 
@@ -150,7 +142,7 @@ struct Compose {
 };
 
 KERNEL(compose, THREADS, Compose) {
-    for (u64 row = first_thread(); row <= p.rows; row += all_threads()) p.offsets.set(row, p.inner.start(p.outer.start(row)));
+    share_among_grid(p.rows + 1, [&](u64 row) { p.offsets.set(row, p.inner.start(p.outer.start(row))); });
 }
 
 // Some pieces of a whole, end to end. They come as parameters, so that nothing is uploaded.
@@ -165,13 +157,14 @@ template <class Content> struct Pieces {
 
     // Calls `f(place, content, place within the piece)` for every place of the whole that they cover.
     template <class F> INLINE void for_each(F f) const {
-        for (u64 place = pieces[0].first + first_thread(); place < end; place += all_threads()) {
+        share_among_grid(end - pieces[0].first, [&](u64 k) {
+            u64 place = pieces[0].first + k;
             u32 piece = 0;
             for (u32 step = MOST_PIECES / 2; step > 0; step /= 2) {
                 if (piece + step < count && pieces[piece + step].first <= place) piece += step;
             }
             f(place, pieces[piece].content, place - pieces[piece].first);
-        }
+        });
     }
 };
 
@@ -217,7 +210,7 @@ struct FindCuts {
 };
 
 KERNEL(find_cuts, THREADS, FindCuts) {
-    for (u64 cut = first_thread(); cut <= p.tiles; cut += all_threads()) {
+    share_among_grid(p.tiles + 1, [&](u64 cut) {
         u64 step = cut == p.tiles ? p.steps : cut * p.tile, elements = p.steps - p.rows;
         // The most rows that, with their elements, take no more than so many steps.
         u64 low = step - lesser(step, elements), high = lesser(step, p.rows);
@@ -227,5 +220,5 @@ KERNEL(find_cuts, THREADS, FindCuts) {
             else high = middle - 1;
         }
         p.cuts[cut] = Cut{low, step - low};
-    }
+    });
 }

@@ -16,12 +16,6 @@ struct Positions {
     }
 };
 
-template <class Visit> INLINE void share_among_grid(u64 count, Visit visit) {
-    for (u64 index = (u64)blockIdx.x * THREADS + threadIdx.x; index < count; index += (u64)gridDim.x * THREADS) {
-        visit(index);
-    }
-}
-
 // Only the high bits of the result are well mixed.
 INLINE u64 scramble(u64 x) {
     x *= 0x9e3779b97f4a7c15ull;

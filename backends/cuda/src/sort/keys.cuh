@@ -1,12 +1,9 @@
 // Keys, their ranks, and the pieces of long rows. The host defines `Key`, `POSITIONS` and `Index` before this.
 
-template <bool CONDITION, class Yes, class No> struct Choice { using Type = Yes; };
-template <class Yes, class No> struct Choice<false, Yes, No> { using Type = No; };
-
 // An unsigned integer that compares as its key does. Both zeros share one, and every NaN has the greatest.
-using Rank = Choice<sizeof(Key) == 8, u64, u32>::Type;
+using Rank = Either<sizeof(Key) == 8, u64, u32>;
 // What the sort gives for each element.
-using Outcome = Choice<POSITIONS, u64, Key>::Type;
+using Outcome = Either<POSITIONS, u64, Key>;
 
 constexpr u32 THREADS = 256;
 constexpr u32 WARPS = THREADS / WARP;
@@ -16,25 +13,16 @@ constexpr u32 TOP_BIT = 8 * sizeof(Rank) - 1;
 constexpr Rank SIGN = Rank(1) << TOP_BIT;
 constexpr Rank LAST_RANK = ~Rank(0);
 
-INLINE Rank bits_of(Key key) {
-    Rank bits = 0;
-    memcpy(&bits, &key, sizeof(Key));
-    return bits;
-}
-
 INLINE Rank rank_of(Key key) {
-    if (!IS_FLOAT) return bits_of(key) ^ (IS_SIGNED ? SIGN : 0);
+    if (!IS_FLOAT) return to_bits(key) ^ (IS_SIGNED ? SIGN : 0);
     // Adding zero clears the sign of a zero.
-    Rank bits = bits_of(key + Key(0));
+    Rank bits = to_bits(key + Key(0));
     return key != key ? LAST_RANK : bits ^ (-(bits >> TOP_BIT) | SIGN);
 }
 
 // One of the keys that have a rank.
 INLINE Key key_of(Rank rank) {
-    Rank bits = rank ^ (IS_FLOAT ? -(~rank >> TOP_BIT) | SIGN : IS_SIGNED ? SIGN : 0);
-    Key key;
-    memcpy(&key, &bits, sizeof(Key));
-    return key;
+    return from_bits<Key>(rank ^ (IS_FLOAT ? -(~rank >> TOP_BIT) | SIGN : IS_SIGNED ? SIGN : 0));
 }
 
 // A block's share of a long row.

@@ -104,12 +104,7 @@ KERNEL(count_digits, THREADS, Pass) {
 // The sum of `x` over the threads before this one. A barrier must come before `totals` is used again.
 template <class T> INLINE T sum_before(T x, T (&totals)[WARPS]) {
     u32 lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
-    T sum = x;
-#pragma unroll
-    for (u32 apart = 1; apart < WARP; apart *= 2) {
-        T earlier = shuffle_up(sum, apart);
-        if (lane >= apart) sum += earlier;
-    }
+    T sum = sum_through_lane(x);
     if (lane == WARP - 1) totals[warp] = sum;
     __syncthreads();
 #pragma unroll

@@ -11,11 +11,11 @@ struct Survey {
 };
 
 KERNEL(find_long_rows, THREADS, Survey) {
-    for (u64 row = (u64)blockIdx.x * THREADS + threadIdx.x; row < p.row_count; row += (u64)gridDim.x * THREADS) {
+    share_among_grid(p.row_count, [&](u64 row) {
         u64 length = p.rows.length(row);
-        if (length <= p.short_length) continue;
+        if (length <= p.short_length) return;
         u64* entry = p.found + 1 + 2 * atomicAdd(p.found, 1ull);
         entry[0] = p.rows.start(row);
         entry[1] = length;
-    }
+    });
 }

@@ -158,7 +158,7 @@ INLINE bool load(Tile& tile, const Key* keys, u32 length) {
             if (position >= length) break;
             tile.ranks[cell(position)] = rank_of(loaded[k]);
             if (POSITIONS) tile.numbers[cell(position)] = 0;
-            is_lossy |= IS_FLOAT && (loaded[k] != loaded[k] || bits_of(loaded[k]) == SIGN);
+            is_lossy |= IS_FLOAT && (loaded[k] != loaded[k] || to_bits(loaded[k]) == SIGN);
         }
     }
     return is_lossy;

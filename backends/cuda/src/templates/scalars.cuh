@@ -1,27 +1,11 @@
 // The scalar operations that C++ does not spell as flatwork means them. Each is defined for all operands; where one
 // can fail, a predicate beside it tells.
 
-template <bool CONDITION, class Yes, class No> struct Choice { typedef Yes Type; };
-template <class Yes, class No> struct Choice<false, Yes, No> { typedef No Type; };
-template <bool CONDITION, class Yes, class No> using Either = typename Choice<CONDITION, Yes, No>::Type;
-
 template <class T> constexpr bool IS_SIGNED = T(-1) < T(0);
 // Wide enough that C++ does not promote it to `int`, whose overflow is undefined.
 template <class T> using Unsigned = Either<sizeof(T) == 8, u64, u32>;
 template <class T> constexpr T MOST = T(~0ull >> (64 - 8 * sizeof(T) + IS_SIGNED<T>));
 template <class T> constexpr T LEAST = IS_SIGNED<T> ? T(-MOST<T> - 1) : T(0);
-
-template <class T> INLINE T from_bits(u64 bits) {
-    T x;
-    memcpy(&x, &bits, sizeof(T));
-    return x;
-}
-
-template <class T> INLINE u64 to_bits(T x) {
-    u64 bits = 0;
-    memcpy(&bits, &x, sizeof(T));
-    return bits;
-}
 
 template <class T> INLINE T wrapping_add(T a, T b) { return T(Unsigned<T>(a) + Unsigned<T>(b)); }
 template <class T> INLINE T wrapping_sub(T a, T b) { return T(Unsigned<T>(a) - Unsigned<T>(b)); }
