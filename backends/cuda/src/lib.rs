@@ -1,7 +1,7 @@
 //! The CUDA back end of flatwork.
 //!
-//! The shared host walks a plan's statements, and a `run` queues each on the `device`: a fused kernel, or a fixed one that
-//! makes `descriptors`. The host waits only when it needs a value.
+//! The shared host walks a plan's statements, and a `run` queues each on the `device`: a fused kernel, or a fixed one for
+//! `descriptors`, a `sort`, a `scatter` or a `matmul`. The host waits only when it needs a value.
 
 mod descriptors;
 mod device;

@@ -170,8 +170,10 @@ impl Machine for Run<'_> {
         scatter::replace(self, positions, scalars, base)
     }
 
-    /// Memory finds its own way to the device's pool.
-    fn release(&mut self, _: Datum) {}
+    /// The datum's memory finds its own way to the device's pool.
+    fn release(&mut self, _: Datum) {
+        self.uploads.release();
+    }
 
     fn cost(&self) -> Cost {
         let mut cost = self.cost;

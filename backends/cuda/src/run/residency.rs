@@ -65,6 +65,11 @@ impl Uploads {
         }
     }
 
+    /// Lets go of the windows that nothing else keeps. All kernels that read them must have been queued.
+    pub fn release(&mut self) {
+        self.in_use.clear();
+    }
+
     /// The borrowed input that `buffer` is a part of.
     fn lender(&self, buffer: &Buffer) -> Option<&(Range<usize>, Arc<Mutex<Kept>>)> {
         let wanted = addresses(buffer);
@@ -73,7 +78,7 @@ impl Uploads {
 }
 
 impl Run<'_> {
-    /// Where kernels find `buffer`, for as long as both it and the run live. It is 0 for an empty one.
+    /// Where kernels find `buffer`, for as long as it lives and the host's step lasts. It is 0 for an empty one.
     pub(crate) fn address(&mut self, buffer: &Buffer) -> Result<u64> {
         if buffer.is_empty() {
             return Ok(0);
