@@ -31,6 +31,9 @@ use flatwork_lifting::plan::Kernel;
 use flatwork_segmented::{Result, ScalarType};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// The size of the `Launch` with which the parameter of every pass begins. Its last word is the phase.
+pub(crate) const LAUNCH_WORDS: usize = 25;
+
 /// What the code of a kernel depends on, besides the kernel.
 #[derive(Clone, Copy)]
 pub(crate) struct Setting<'a> {
@@ -118,6 +121,17 @@ pub(crate) enum Kept {
     Row,
     /// The lengths of the rows of this axis.
     Extent(AxisId),
+}
+
+impl Param {
+    pub fn words(&self) -> usize {
+        match self {
+            Self::Scalar(_) | Self::Store(_) | Self::Temporary(_) => 1,
+            Self::Divisor(_) | Self::Buffer(_) => 2,
+            Self::Descriptor(_) | Self::Rows(_) => 4,
+            Self::Loops(loops) => 8 * loops.len(),
+        }
+    }
 }
 
 impl Pass {

@@ -3,8 +3,9 @@
 use super::folds::{Column, fields, kind_of, operator};
 use super::function::{Context, Facts, Function, Wanted, declaration};
 use super::passes::{Body, Outline, Part};
-use super::{Axis, Kept, Param, Pass, Setting, Task, Template, Temporary, Walk, Width, column_types};
-use flatwork_lifting::flat::{AxisId, Fold, ROOT, ValueId};
+use super::{Axis, Kept, LAUNCH_WORDS, Param, Pass, Setting, Task, Template, Temporary, Walk, Width, column_types};
+use crate::device::MAX_PARAMS;
+use flatwork_lifting::flat::{AxisId, Fold, Program, ROOT, ValueId};
 use flatwork_lifting::plan::Extent;
 use flatwork_segmented::{Error, ErrorKind, Result};
 use rustc_hash::FxHashMap;
@@ -66,76 +67,53 @@ pub(super) fn print(
     Ok(tasks)
 }
 
-/// A pass, unless it would have no effect.
-fn pass(mut context: Context, body: &Body, folds: &[ValueId], finish: &Body) -> Result<Option<Pass>> {
-    let (flat, wanted_later) = (context.setting.flat, context.wanted.len());
-    let axis = context.outline.loops[body.within.expect("a pass is over a loop")].axis;
-    let kind = folds.first().map(|&id| kind_of(flat[id].op));
-    let columns: Vec<_> = folds.iter().flat_map(|&id| Column::of(flat, id)).collect();
+/// The bodies of the functions of a pass's struct.
+struct Functions {
+    /// What `body` does once for a row, and then for each element.
+    row: String,
+    element: String,
+    combine: String,
+    finish: String,
+}
 
-    let mut function = Function::new(&mut context, finish.within, kind != Some(Fold::Reduce));
-    function.unpack(folds);
-    function.run(&finish.actions);
-    let finish = function.into_code().concat();
+impl Functions {
+    fn print(context: &mut Context, body: &Body, folds: &[ValueId], finish: &Body) -> Self {
+        let flat = context.setting.flat;
+        let reduces = folds.first().is_some_and(|&id| kind_of(flat[id].op) == Fold::Reduce);
+        let mut function = Function::new(context, finish.within, !reduces);
+        function.unpack(folds);
+        function.run(&finish.actions);
+        let finish = function.into_code().concat();
 
-    let mut function = Function::new(&mut context, body.within, true);
-    function.run(&body.actions);
-    for (&id, fields) in folds.iter().zip(fields(flat, folds, "fold")) {
-        let term = function.term(id, "at.position()");
-        fields
-            .iter()
-            .zip(term)
-            .for_each(|(field, x)| function.line(function.innermost(), format_args!("{field} = {x};")));
+        let mut function = Function::new(context, body.within, true);
+        function.run(&body.actions);
+        for (&id, fields) in folds.iter().zip(fields(flat, folds, "fold")) {
+            for (field, x) in fields.iter().zip(function.term(id, "at.position()")) {
+                function.line(function.innermost(), format_args!("{field} = {x};"));
+            }
+        }
+        let [row, element] = function.into_code();
+        Self { row, element, combine: operator(context, body.within, folds), finish }
     }
-    let [row, element] = function.into_code();
-    let combine = operator(&mut context, body.within, folds);
 
-    let Facts { mut params, loops, has_effects, can_fail, has_loops, needs_row } = context.facts;
-    if !has_effects && kind.is_none() {
-        return Ok(None);
+    fn unrolls(&self) -> bool {
+        self.element.lines().count() <= LONGEST_UNROLLED && !self.element.contains("for (")
     }
-    let frees = context
-        .wanted
-        .keys()
-        .skip(wanted_later)
-        .filter(|kept| !matches!(kept.kept, Kept::Extent(_)))
-        .copied()
-        .collect();
-    params.extend((!loops.is_empty()).then_some(Param::Loops(loops)));
-    let template = match kind {
-        _ if context.axes[&axis].walk != Walk::Flat => Template::Wide,
-        Some(Fold::Reduce) => Template::Reduce,
-        Some(_) => Template::Scan,
-        None if needs_row => Template::Expand,
-        None => Template::Each,
-    };
-    let (threads, items) = tile(context.setting, template, &columns)?;
-    let unrolls = element.lines().count() <= LONGEST_UNROLLED && !element.contains("for (");
-    let is_broad = |axis| context.setting.widths.contains(&(axis, Width::Broad));
-    let lanes = if template == Template::Wide && unrolls && is_broad(flat[axis].axis) { 4 } else { 1 };
-    let is_regular = matches!(context.axes[&axis].extent, Extent::Uniform(_));
-    let blocks = if unrolls && lanes == 1 { 4 } else { 3 };
-    let folding = kind.map_or("NONE".into(), |kind| format!("{kind:?}").to_uppercase());
 
-    let (mut declared, mut fold, mut widened) = (String::new(), String::new(), String::new());
-    for (k, param) in params.iter().enumerate() {
-        _ = write!(declared, " {};", declaration(flat, param, &format!("a{k}")));
-    }
-    for (k, column) in columns.iter().enumerate() {
-        let [near, far] = column.types();
-        _ = write!(fold, " Either<IS_FAR, {far}, {near}> c{k};");
-        _ = match column {
-            Column::Position => write!(widened, "first + u32(fold.c{k} - first), "),
-            _ => write!(widened, "fold.c{k}, "),
-        };
-    }
-    let source = format!(
-        "    static constexpr u32 THREADS = {threads}, ITEMS = {items}, LANES = {lanes}, BLOCKS = {blocks};
-    static constexpr Folding FOLDING = Folding::{folding};
-    static constexpr bool CAN_FAIL = {can_fail}, HAS_LOOPS = {has_loops}, NEEDS_ROW = {needs_row}, UNROLLS = {unrolls};
-    static constexpr bool IS_REGULAR = {is_regular};
-    struct Params {{ Launch launch;{declared} }};
-    template <bool IS_FAR> struct Fold {{{fold} }};
+    /// The `Fold` of these columns, and the functions.
+    fn members(&self, columns: &[Column]) -> String {
+        let Self { row, element, combine, finish } = self;
+        let (mut fold, mut widened) = (String::new(), String::new());
+        for (k, column) in columns.iter().enumerate() {
+            let [near, far] = column.types();
+            _ = write!(fold, " Either<IS_FAR, {far}, {near}> c{k};");
+            _ = match column {
+                Column::Position => write!(widened, "first + u32(fold.c{k} - first), "),
+                _ => write!(widened, "fold.c{k}, "),
+            };
+        }
+        format!(
+            "    template <bool IS_FAR> struct Fold {{{fold} }};
 
     template <bool CAREFUL> static INLINE auto body(const Params& p, At at, u64 outer) {{
 {row}        return [=, &p](At at, bool& ok) {{
@@ -154,17 +132,66 @@ fn pass(mut context: Context, body: &Body, folds: &[ValueId], finish: &Body) -> 
     template <bool CAREFUL> static INLINE void finish(const Params& p, At at, Fold<true> total, bool is_empty, bool& ok) {{
 {finish}    }}
 "
+        )
+    }
+}
+
+/// A pass, unless it would have no effect.
+fn pass(mut context: Context, body: &Body, folds: &[ValueId], finish: &Body) -> Result<Option<Pass>> {
+    let (flat, wanted_later) = (context.setting.flat, context.wanted.len());
+    let axis = context.outline.loops[body.within.expect("a pass is over a loop")].axis;
+    let kind = folds.first().map(|&id| kind_of(flat[id].op));
+    let functions = Functions::print(&mut context, body, folds, finish);
+    let Facts { mut params, loops, has_effects, can_fail, has_loops, needs_row } = context.facts;
+    if !has_effects && kind.is_none() {
+        return Ok(None);
+    }
+    let first_wanted = context.wanted.keys().skip(wanted_later).copied();
+    let frees = first_wanted.filter(|temporary| !matches!(temporary.kept, Kept::Extent(_))).collect();
+    params.extend((!loops.is_empty()).then_some(Param::Loops(loops)));
+    let columns: Vec<_> = folds.iter().flat_map(|&id| Column::of(flat, id)).collect();
+
+    let template = match kind {
+        _ if context.axes[&axis].walk != Walk::Flat => Template::Wide,
+        Some(Fold::Reduce) => Template::Reduce,
+        Some(_) => Template::Scan,
+        None if needs_row => Template::Expand,
+        None => Template::Each,
+    };
+    let (threads, items) = tile(context.setting, template, &columns)?;
+    let unrolls = functions.unrolls();
+    let is_broad = |axis| context.setting.widths.contains(&(axis, Width::Broad));
+    let lanes = if template == Template::Wide && unrolls && is_broad(flat[axis].axis) { 4 } else { 1 };
+    let is_regular = matches!(context.axes[&axis].extent, Extent::Uniform(_));
+    let blocks = if unrolls && lanes == 1 { 4 } else { 3 };
+    let folding = kind.map_or("NONE".into(), |kind| format!("{kind:?}").to_uppercase());
+
+    let (declared, members) = (declare(flat, &params)?, functions.members(&columns));
+    let source = format!(
+        "    static constexpr u32 THREADS = {threads}, ITEMS = {items}, LANES = {lanes}, BLOCKS = {blocks};
+    static constexpr Folding FOLDING = Folding::{folding};
+    static constexpr bool CAN_FAIL = {can_fail}, HAS_LOOPS = {has_loops}, NEEDS_ROW = {needs_row}, UNROLLS = {unrolls};
+    static constexpr bool IS_REGULAR = {is_regular};
+    struct Params {{ Launch launch;{declared} }};
+{members}"
     );
-    Ok(Some(Pass {
-        axis,
-        template,
-        source,
-        params,
-        frees,
-        tile: threads * items,
-        lanes,
-        carry_bytes: 8 * columns.len().max(1),
-    }))
+    let (tile, carry_bytes) = (threads * items, 8 * columns.len().max(1));
+    Ok(Some(Pass { axis, template, source, params, frees, tile, lanes, carry_bytes }))
+}
+
+/// The members of a pass's `Params` after its `Launch`. NVRTC does not compile a kernel that has too many.
+fn declare(flat: &Program, params: &[Param]) -> Result<String> {
+    let words = LAUNCH_WORDS + params.iter().map(Param::words).sum::<usize>();
+    if words > MAX_PARAMS {
+        let message =
+            format!("on CUDA, the arrays and scalars of one loop can take {MAX_PARAMS} words, and not {words}");
+        return Err(Error::new(ErrorKind::Limit, message));
+    }
+    Ok(params
+        .iter()
+        .enumerate()
+        .map(|(k, param)| format!(" {};", declaration(flat, param, &format!("a{k}"))))
+        .collect())
 }
 
 /// The threads in a block, and the elements that each takes at a time.

@@ -1,9 +1,10 @@
 //! Queues the passes of one kernel: sizes their axes, fills their parameters and holds their temporaries.
 
+use super::grid::{Grid, Rows, divisor};
 use super::{Compiled, status};
 use crate::Run;
 use crate::device::{Function, Mapped};
-use crate::generate::{Axis, Kept, Param, Pass, Task, Template, Temporary, Walk, column_types};
+use crate::generate::{Axis, Kept, Param, Pass, Task, Temporary, Walk, column_types};
 use flatwork_host::{Data, Datum, Descriptor, too_many_elements};
 use flatwork_lifting::flat::{AxisId, Program, ROOT, ValueId};
 use flatwork_lifting::plan::{Extent, Kernel};
@@ -13,25 +14,6 @@ use std::sync::Arc;
 
 /// The record of a failure has 48 bits for a position, and inline loops take some of those.
 const MOST_ELEMENTS: usize = 1 << 42;
-/// What a block's `Carry` has besides its two folds.
-const CARRY_OVERHEAD: usize = 48;
-/// The phases of `templates/segmented.cuh`.
-const FIND_CARRIES: u64 = 1;
-const FINISH: u64 = 0;
-/// The phases and the tree of `templates/wide.cuh`.
-const WALK: u64 = 0;
-const JOIN: u64 = u64::MAX;
-const FAN_BITS: usize = 5;
-
-/// The rows of an axis.
-#[derive(Clone)]
-struct Rows<'d> {
-    descriptor: Descriptor<'d>,
-    count: usize,
-    /// The elements of the descriptor. The axis has `lanes` times as many.
-    size: usize,
-    lanes: usize,
-}
 
 struct Launcher<'l, 'd> {
     compiled: &'l Compiled,
@@ -89,11 +71,6 @@ fn read_results(run: &mut Run, flat: &Program, results: &[ValueId], report: &Map
         data[id] = if flat[id].op.has_operator() { Datum::Several(scalars) } else { scalars.remove(0) };
     }
     Ok(())
-}
-
-/// A `Divisor`. Nothing is divided by one of zero.
-fn divisor(value: usize) -> [u64; 2] {
-    [value as u64, u64::MAX.checked_div(value as u64).unwrap_or(0)]
 }
 
 impl<'d> Launcher<'_, 'd> {
@@ -188,77 +165,9 @@ impl<'d> Launcher<'_, 'd> {
     }
 
     fn pass(&mut self, run: &mut Run, pass: &Pass, function: &Function) -> Result<()> {
-        let Rows { descriptor, count, size, lanes } = self.rows(pass.axis)?;
-        let mut params = Vec::with_capacity(64);
+        let (rows, mut params) = (self.rows(pass.axis)?, Vec::with_capacity(64));
         pass.params.iter().try_for_each(|param| self.param(run, param, &mut params))?;
-        // Even an empty row has a total.
-        let has_rows = matches!(pass.template, Template::Reduce | Template::Wide) && count > 0;
-        if lanes == 0 || size == 0 && !has_rows {
-            return Ok(());
-        }
-        run.cost.elements += (size * lanes) as u64;
-
-        let steps = if pass.template == Template::Each { size } else { count + size };
-        let team = lanes.div_ceil(pass.lanes);
-        let tile = if pass.template == Template::Wide { wide_tile(run, function, steps, team) } else { pass.tile };
-        let tiles = steps.div_ceil(tile);
-        let blocks = tiles.min(match pass.template {
-            _ if run.cuda.is_stressed => 1 + (size % 5) * (1 + size / 2000),
-            Template::Each | Template::Expand => 16 * function.resident_blocks,
-            _ => function.resident_blocks,
-        });
-        let is_cut = pass.template != Template::Each && !matches!(descriptor, Descriptor::Regular(_));
-        let cuts = is_cut.then(|| run.cuts(&descriptor, count, tile)).transpose()?;
-        let carry_bytes = match pass.template {
-            Template::Each | Template::Expand => None,
-            Template::Reduce | Template::Scan => {
-                (blocks > 1).then_some(blocks * (2 * pass.carry_bytes + CARRY_OVERHEAD))
-            }
-            // The heads, the tails and the tree over those.
-            Template::Wide => (tiles > 1).then_some((2 * tiles + tiles / 16) * lanes * pass.carry_bytes),
-        };
-        let carries = carry_bytes.map(|bytes| run.reserve(bytes)).transpose()?;
-        let cuts_address = cuts.as_ref().map_or(Ok(0), |cuts| run.address(cuts))?;
-        let carries_address = carries.as_ref().map_or(0, |carries| carries.address());
-
-        let row_steps = if let Descriptor::Regular(width) = descriptor { width + 1 } else { 0 };
-        let numbers = [count, size, tile, tiles, tiles / blocks, tiles % blocks].map(|word| word as u64);
-        let launch = [
-            &self.status[..],
-            &run.rows(&descriptor)?,
-            &numbers,
-            &[cuts_address],
-            &divisor(row_steps),
-            &divisor(lanes),
-            &divisor(team),
-            &[carries_address],
-        ]
-        .concat();
-        let mut words = [&launch[..], &[0], &params].concat();
-        let mut queue = |phase: u64, blocks: usize| {
-            words[launch.len()] = phase;
-            run.device.launch(function, blocks, &words)
-        };
-        if pass.template != Template::Wide {
-            if pass.template == Template::Scan && blocks > 1 {
-                queue(FIND_CARRIES, blocks)?;
-            }
-            return queue(FINISH, blocks);
-        }
-        let blocks = |items: usize| (items * lanes).div_ceil(function.threads);
-        queue(WALK, (tiles * team).div_ceil(function.threads))?;
-        if tiles > 1 {
-            (1..=tiles.ilog2() as usize / FAN_BITS)
-                .try_for_each(|level| queue(level as u64, blocks(tiles >> (level * FAN_BITS))))?;
-            queue(JOIN, blocks(tiles))?;
-        }
-        Ok(())
+        debug_assert_eq!(params.len(), pass.params.iter().map(Param::words).sum());
+        Grid::new(run, pass, function, &rows).map_or(Ok(()), |grid| grid.queue(run, &self.status, &params))
     }
-}
-
-/// The steps that a thread of a wide pass takes: few enough to fill the device twice, and a power of two, so that the
-/// descriptor's cuts are shared between widths.
-fn wide_tile(run: &Run, function: &Function, steps: usize, team: usize) -> usize {
-    let threads = 2 * function.resident_blocks * function.threads;
-    if run.cuda.is_stressed { 3 } else { (steps * team / threads).next_power_of_two().clamp(32, 1024) }
 }

@@ -1,5 +1,6 @@
 //! Compiles the kernels of a plan, and runs them.
 
+mod grid;
 mod launch;
 mod printing;
 mod resident;
