@@ -1,23 +1,10 @@
 //! Fused kernels on rows that span tiles and blocks, against the CPU. The numbers are whole, so sums are exact.
 
-use crate::{devices, hardware};
+use crate::{agree, devices, hardware};
 use fastrand::Rng;
 use flatwork::prelude::*;
 use flatwork::{Arg, Cuda, ErrorKind, HostOf, OfArg, compile, eval};
-use std::{env, fmt::Debug, process::Command};
-
-/// The GPU gives what the CPU does, be that a result or an error.
-#[track_caller]
-fn agree<A: Arg + Clone, R: IntoStaged>(cuda: &Cuda, setting: &str, input: A, program: impl Fn(OfArg<A>) -> R)
-where
-    HostOf<R::Element>: PartialEq,
-{
-    let program = compile::<fn(OfArg<A>) -> R, _>(program).unwrap();
-    match (program.run_on(cuda, input.clone()), program.run(input)) {
-        (Ok(got), Ok(expected)) => assert!(got == expected, "{setting}"),
-        (got, expected) => assert_eq!(format!("{:?}", got.err()), format!("{:?}", expected.err()), "{setting}"),
-    }
-}
+use std::{env, fmt::Debug, process::Command, thread};
 
 /// Every device fails as the CPU does, in this row.
 #[track_caller]
@@ -143,6 +130,26 @@ fn the_first_of_many_queued_kernels_to_fail_is_reported() {
     let steps: Vec<u32> = (1..=500).collect();
     let walk = |(steps, rounds): (Arr<u32>, Exp<usize>)| range(rounds).fold(steps.take(40), |at, _| steps.gather(at));
     fail_alike((&steps, usize::MAX), walk, &[39]);
+}
+
+#[test]
+fn threads_that_share_a_gpu_get_their_own_results_and_failures() {
+    let program = compile(|(rows, d): (Arr<Vec<u32>>, Exp<u32>)| {
+        rows.map(|row| row.map(|x| 100 / (x + 1 - d)).prefix_sum().sum())
+    });
+    let (program, rows) = (program.unwrap(), rows_of(&[3, 0, 700, 1], |i| i as u32 % 7));
+    for (name, cuda) in devices() {
+        let call = |d: u32| {
+            let outcomes = [program.run_on(&cuda, (&rows, d)), program.run((&rows, d))];
+            let [got, expected] = outcomes.map(|outcome| outcome.map_err(|error| error.to_string()));
+            assert_eq!(got, expected, "{name}");
+        };
+        thread::scope(|scope| {
+            for first in 0..4 {
+                scope.spawn(move || (first..first + 12).for_each(|round| call(round % 3)));
+            }
+        });
+    }
 }
 
 #[test]

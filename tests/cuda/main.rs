@@ -3,12 +3,15 @@
 #![cfg(feature = "cuda")]
 
 mod kernels;
+mod limits;
+mod nests;
 mod products;
 mod scatter;
 mod sort;
 
 use fastrand::Rng;
-use flatwork::{Cuda, Element, Scalar};
+use flatwork::prelude::IntoStaged;
+use flatwork::{Arg, Cuda, Element, HostOf, OfArg, Scalar, compile};
 use std::cmp::Ordering;
 
 /// The device as users have it, and then with tiles so small that short rows take every path.
@@ -21,6 +24,19 @@ fn devices() -> Vec<(&'static str, Cuda)> {
 fn hardware() -> Option<Cuda> {
     let is_real = std::env::var_os("FLATWORK_CUDA").is_some() && std::env::var_os("STAND_IN_BUILD").is_none();
     is_real.then(|| Cuda::new(0).unwrap())
+}
+
+/// The GPU gives what the CPU does, be that a result or an error.
+#[track_caller]
+fn agree<A: Arg + Clone, R: IntoStaged>(cuda: &Cuda, setting: &str, input: A, program: impl Fn(OfArg<A>) -> R)
+where
+    HostOf<R::Element>: PartialEq,
+{
+    let program = compile::<fn(OfArg<A>) -> R, _>(program).unwrap();
+    match (program.run_on(cuda, input.clone()), program.run(input)) {
+        (Ok(got), Ok(expected)) => assert!(got == expected, "{setting}"),
+        (got, expected) => assert_eq!(format!("{:?}", got.err()), format!("{:?}", expected.err()), "{setting}"),
+    }
 }
 
 /// A scalar that can be drawn at random and compared bit for bit.
