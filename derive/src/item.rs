@@ -116,9 +116,13 @@ impl<'a> Item<'a> {
             fn from_value(value: ::flatwork::raw::Value<'static>) -> Self { #from_value }
             fn give_up(&mut self, spare: &mut ::flatwork::raw::Spare) { #give_up }
         };
+        // Otherwise the message about a wrong argument lists the library's own derived types.
+        let unlisted = quote!(#[diagnostic::do_not_recommend]);
         TokenStream::from_iter([
             self.implement(quote!(::flatwork::Element), &ty, members),
+            unlisted.clone(),
             self.implement(quote!(::flatwork::Arg), &ty, arg(to_value)),
+            unlisted,
             self.implement(quote!(::flatwork::Arg), &quote!(&#ty), arg(borrowed)),
             self.implement(quote!(::flatwork::Output), &ty, output),
         ])
