@@ -72,6 +72,25 @@ fn a_struct_has_a_gradient_of_its_type() {
     check(&[2.0, 3.0], |x| (at(x).slopes, at(x).offset), (vec![2.0, 3.0], 1.0));
 }
 
+#[derive(Clone, Debug, Element)]
+enum Term {
+    Logarithm(f64),
+    Quotient(Vec<f64>, f64),
+}
+
+#[test]
+fn the_blank_fields_of_other_variants_give_no_nan() {
+    let value = |term: Exp<Term>| {
+        term.case(|term| match term {
+            TermCase::Logarithm(x) => x.ln(),
+            TermCase::Quotient(xs, by) => xs.at(1) / by,
+        })
+    };
+    let terms = [Term::Logarithm(2.0), Term::Quotient(vec![1.0, 3.0], 4.0)];
+    let expected = vec![Term::Logarithm(0.5), Term::Quotient(vec![0.0, 0.25], -0.1875)];
+    check(&terms, |terms| grad(|terms| terms.map(value).sum(), terms), expected);
+}
+
 #[test]
 fn only_the_argument_is_differentiated() {
     check(3.0, |x| grad(|y| x * y, x), 3.0);
@@ -146,6 +165,17 @@ fn an_update_of_some_rows_is_that_of_the_whole_table() {
         vec![vec![0.0], vec![4.0, 4.0], vec![], vec![18.0, 2.0]],
     );
     check(((&table, 8.0), &[1, 3, 2, 1]), step, expected);
+}
+
+#[test]
+fn an_update_leaves_the_old_table_for_its_other_uses() {
+    let step = |(table, picks): (Arr<Vec<f64>>, Arr<u32>)| {
+        let gradient = grad(|table| table.gather(picks).concat().sum(), table);
+        (table - gradient, table - gradient - gradient, table)
+    };
+    let table = PArray::regular([1.0, 5.0], 1).unwrap();
+    let expected = [3.0, 1.0, 5.0].map(|last| vec![vec![1.0], vec![last]]);
+    check((table, &[1, 1]), step, expected.into());
 }
 
 #[test]
