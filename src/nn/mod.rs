@@ -24,6 +24,7 @@
 
 mod attention;
 mod dropout;
+#[cfg(feature = "safetensors")]
 mod files;
 mod graph_layers;
 pub mod init;
@@ -34,6 +35,7 @@ mod optimisers;
 
 pub use attention::{attention, causal_attention};
 pub use dropout::Dropout;
+#[cfg(feature = "safetensors")]
 pub use files::{load, save};
 pub use graph_layers::{Gat, GatExp, Gcn, GcnExp, Sage, SageExp, with_self_loops};
 pub use layers::{Feature, Linear, LinearExp, elu, embedding_bag, leaky_relu};

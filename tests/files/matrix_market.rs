@@ -52,7 +52,7 @@ fn a_vector_is_one_column() {
 #[test]
 fn a_matrix_may_have_no_rows_or_columns() {
     assert_eq!(dense("matrix coordinate real general\n0 0 0").len(), 0);
-    assert_eq!(dense("matrix array real general\n2 0"), [[], []]);
+    assert_eq!(dense("matrix array real general\n2 0"), [[0; 0]; 2]);
     assert_eq!(dense("matrix array real skew-symmetric\n1 1"), [[0]]);
 }
 
