@@ -181,7 +181,7 @@ fn reduce<S: Target, V: Vector<S>>(monoid: impl Monoid<S, V>, tile: &RowTile, x:
         None => flat::reduce(monoid, tile, x, out),
         Some(16) => windows::reduce::<S, V, 16>(monoid, tile, x, out),
         Some(32) => windows::reduce::<S, V, 32>(monoid, tile, x, out),
-        Some(_) => windows::reduce::<S, V, 64>(monoid, tile, x, out),
+        Some(_) => windows::reduce_long::<S, V>(monoid, tile, x, out),
     }
 }
 

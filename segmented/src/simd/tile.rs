@@ -20,7 +20,7 @@ pub struct RowTile {
     pub(super) window: Option<usize>,
     /// From zero. The last is repeated, so that the rows that pad the last block are empty.
     offsets: Box<Aligned<[u32; MAX_TILE + BLOCK]>>,
-    /// With a window: the length of each row, and the rows that do not fit theirs.
+    /// With a window of less than a block: the length of each row, and the rows that do not fit theirs.
     lengths: Box<Aligned<[u8; MAX_TILE]>>,
     misfits: Box<[u32; MAX_TILE + BLOCK]>,
     misfit_count: usize,
@@ -169,7 +169,7 @@ impl RowTile {
             let elements = local[self.rows];
             local[self.rows..][..BLOCK].fill(elements);
             (self.schedule, self.window) = (self.cheaper_schedule(simd), self.cheapest_window(simd));
-            if let Some(window) = self.window {
+            if let Some(window) = self.window.filter(|&window| window < BLOCK) {
                 self.fit(simd, window);
             }
         });

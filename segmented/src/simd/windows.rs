@@ -68,6 +68,31 @@ pub(super) fn reduce<S: Target, V: Vector<S>, const WINDOW: usize>(
     }
 }
 
+/// Gives `emit` the totals of `rows`, a vector at a time, each with the number of those before it.
+#[inline(always)]
+fn loop_over<S: Simd, V: Vector<S>>(
+    simd: S,
+    monoid: impl Monoid<S, V>,
+    x: &[V::Element],
+    mut rows: impl ExactSizeIterator<Item = (usize, usize)>,
+    mut emit: impl FnMut(usize, V),
+) {
+    let mut parts = [monoid.identity(simd); MAX_LEN];
+    for first in (0..rows.len()).step_by(V::LEN) {
+        for (part, (start, end)) in parts[..V::LEN].iter_mut().zip(&mut rows) {
+            *part = accumulate(simd, monoid, x, start, end);
+        }
+        emit(
+            first,
+            totals(
+                monoid,
+                #[inline(always)]
+                |row| parts[row],
+            ),
+        );
+    }
+}
+
 #[inline(never)]
 fn reduce_misfits<S: Target, V: Vector<S>>(
     monoid: impl Monoid<S, V>,
@@ -75,17 +100,23 @@ fn reduce_misfits<S: Target, V: Vector<S>>(
     x: &[V::Element],
     out: &mut [V::Element],
 ) {
-    vectorized!(S, simd => {
-        let mut parts = [monoid.identity(simd); MAX_LEN];
-        for rows in tile.misfits().chunks(V::LEN) {
-            for (part, &row) in parts.iter_mut().zip(rows) {
-                let (start, end) = tile.span(row);
-                *part = accumulate(simd, monoid, x, start, end);
-            }
-            let totals = totals(monoid, #[inline(always)] |row| parts[row]);
-            rows.iter().zip(totals.as_slice()).for_each(|(&row, &total)| out[row as usize] = total);
-        }
-    });
+    let rows = tile.misfits();
+    vectorized!(S, simd => loop_over(simd, monoid, x, rows.iter().map(|&row| tile.span(row)), #[inline(always)] |first, totals: V| {
+        rows[first..].iter().zip(totals.as_slice()).for_each(|(&row, &total)| out[row as usize] = total);
+    }));
+}
+
+/// For rows that would need a window as wide as a block: a loop is as fast, and has no misfits.
+#[inline(never)]
+pub(super) fn reduce_long<S: Target, V: Vector<S>>(
+    monoid: impl Monoid<S, V>,
+    tile: &RowTile,
+    x: &[u8],
+    out: &mut [u8],
+) {
+    let (x, out) = (lanes(x, tile.elements()), lanes_mut(out, tile.rows()));
+    let rows = tile.offsets().windows(2).map(|row| (row[0] as usize, row[1] as usize));
+    vectorized!(S, simd => loop_over(simd, monoid, x, rows, #[inline(always)] |first, totals: V| totals.store(out, first)));
 }
 
 /// Replaces the extreme of each row, in `out`, with the position at which the row first attains it.
@@ -95,6 +126,12 @@ pub(super) fn locate<S: Target, V: Vector<S>, const WINDOW: usize>(tile: &RowTil
     let out = lanes_mut::<u64>(out, tile.rows());
     vectorized!(S, simd => {
         assert!(x.len() >= WINDOW);
+        if WINDOW == BLOCK {
+            for ((out, row), &extreme) in out.iter_mut().zip(tile.offsets().windows(2)).zip(&*extremes) {
+                *out = position::<S, V>(x, row[0] as usize, row[1] as usize, V::splat(simd, extreme));
+            }
+            return;
+        }
         for (((out, &start), &length), &extreme) in out.iter_mut().zip(tile.offsets()).zip(tile.lengths()).zip(&*extremes) {
             let ((window, live), mut candidates) = (window::<_, WINDOW>(x, start, length), 0);
             for lane in vectors::<S, V>().take(WINDOW / V::LEN) {
