@@ -26,6 +26,8 @@ pub(super) const PRODUCTIONS: &[Production] = &[
         let (b, ty, nodes, width) = (&g.b, g.feature_type(), g.side(), g.side());
         let (table, scaling) = (g.matrix(ty, nodes, width), g.dice.below(4));
         let edges = g.edges(ty, nodes);
+        // No message is less, so this is an identity of their maximum.
+        let least = if matches!(ty.int_range(), Some((0, _))) { 0 } else { -4 };
         let scale = |weight, x| match scaling {
             0 => x,
             1 => b.binary(Mul, weight, x),
@@ -36,7 +38,7 @@ pub(super) const PRODUCTIONS: &[Production] = &[
             let (row, weight) = (|edge| b.at(table, b.field(edge, 0)), |edge| b.field(edge, 1));
             let messages = || b.map(edges, |edge| b.map(row(edge), |x| scale(weight(edge), x)));
             match g.dice.below(4) {
-                0 => b.reduce_rows(messages(), width, g.number(ty, 0), |x, y| b.binary(Max, x, y)),
+                0 => b.reduce_rows(messages(), width, g.number(ty, least), |x, y| b.binary(Max, x, y)),
                 1 => b.map(b.range(width), |f| b.sum(b.map(edges, |edge| scale(weight(edge), b.at(row(edge), f))))),
                 2 => b.sum_rows(b.reverse(messages()), width),
                 _ => b.sum_rows(messages(), width),
