@@ -45,6 +45,7 @@ mod classes;
 mod element;
 pub mod graph;
 pub mod io;
+pub mod learn;
 pub mod nn;
 mod plan;
 mod program;

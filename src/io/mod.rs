@@ -13,6 +13,7 @@
 //! Files are parsed in parallel, on the current rayon pool. Neither the result nor the error depends on the number of
 //! threads. `docs/files.md` has the rules of each format in full.
 
+pub(crate) mod bytes;
 mod cursor;
 mod graph;
 mod ids;
@@ -21,6 +22,7 @@ mod matrix;
 mod matrix_market;
 mod number;
 mod numbering;
+mod replace;
 mod rows;
 mod separator;
 mod svmlight;
@@ -32,4 +34,5 @@ pub use ids::Ids;
 pub use layout::Header;
 pub use matrix::Matrix;
 pub use matrix_market::read_matrix_market;
+pub(crate) use replace::replace;
 pub use svmlight::{Dataset, read_svmlight};

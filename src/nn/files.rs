@@ -1,12 +1,11 @@
 //! Parameters in safetensors files: a tensor for each scalar in their type, with a dimension for each array around it.
 
+use crate::io::{bytes, replace};
 use crate::recording::owned;
 use crate::{Arg, Element, Error, ErrorKind, HostOf, Output, Result};
-use flatwork_segmented::{Buffer, Column, Primitive, ScalarType, Segments, Value};
+use flatwork_segmented::{Buffer, Column, ScalarType, Segments, Value};
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::Path;
+use std::{fs, io::Write, path::Path};
 
 /// Writes `parameters` as a safetensors file. If that fails or is cut short, the old file stays as it was.
 ///
@@ -24,7 +23,7 @@ use std::path::Path;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn save<A: Arg>(path: impl AsRef<Path>, parameters: A) -> Result<()> {
-    in_file(path.as_ref(), |path| {
+    let bytes = in_file(path.as_ref(), |_| {
         let mut tensors = Vec::new();
         map_tensors(parameters, |tensor| {
             tensor.numbers.fetch()?;
@@ -35,10 +34,9 @@ pub fn save<A: Arg>(path: impl AsRef<Path>, parameters: A) -> Result<()> {
             let view = TensorView::new(dtype(numbers.ty()), shape.clone(), numbers.bytes());
             (name, view.expect("the shape is that of the numbers"))
         });
-        let bytes =
-            safetensors::serialize(views, None).map_err(|cause| Error::new(ErrorKind::Limit, cause.to_string()))?;
-        replace(path, &bytes).map_err(|cause| Error::new(ErrorKind::Io, format!("cannot be written: {cause}")))
-    })
+        safetensors::serialize(views, None).map_err(|cause| Error::new(ErrorKind::Limit, cause.to_string()))
+    })?;
+    replace(path.as_ref(), |file| file.write_all(&bytes))
 }
 
 /// Reads what [`save`] or another program wrote. It must have exactly the names, types and shapes of `like`.
@@ -55,7 +53,7 @@ pub fn load<A: Arg>(path: impl AsRef<Path>, like: A) -> Result<HostOf<A::Element
                 let found = format!("{} {:?}", found.dtype(), found.shape());
                 return Err(Error::new(ErrorKind::Shape, format!("`{name}` is {found}, not {ty} {shape:?}")));
             }
-            Ok(decode(numbers.ty(), found.data()))
+            Ok(bytes::numbers(numbers.ty(), found.data()))
         })?;
         Ok(Output::from_value(owned(value)?))
     })
@@ -87,7 +85,7 @@ impl<'a, F: FnMut(Tensor<'a>) -> Result<Buffer<'a>>> Walk<F> {
     fn value(&mut self, value: Value<'a>) -> Result<Value<'a>> {
         Ok(match value {
             Value::Scalar(scalar) => {
-                let numbers = decode(scalar.ty(), &scalar.bits().to_le_bytes()[..scalar.ty().width()]);
+                let numbers = bytes::numbers(scalar.ty(), &scalar.bits().to_le_bytes()[..scalar.ty().width()]);
                 Value::Scalar(self.tensor(&numbers, &[])?.get(0))
             }
             Value::Tuple(fields) => Value::Tuple(fields.into_iter().map(|x| self.value(x)).collect::<Result<_>>()?),
@@ -153,33 +151,6 @@ fn dtype(ty: ScalarType) -> Dtype {
         ScalarType::F32 => Dtype::F32,
         ScalarType::F64 => Dtype::F64,
     }
-}
-
-/// The bytes need not be aligned.
-fn decode(ty: ScalarType, bytes: &[u8]) -> Buffer<'static> {
-    fn copy<T: Primitive + bytemuck::Pod>(bytes: &[u8]) -> Buffer<'static> {
-        Vec::from_iter(bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned::<T>)).into()
-    }
-    match ty {
-        ScalarType::Bool => Vec::from_iter(bytes.iter().map(|&byte| byte != 0)).into(),
-        ScalarType::U8 => copy::<u8>(bytes),
-        ScalarType::I32 => copy::<i32>(bytes),
-        ScalarType::U32 => copy::<u32>(bytes),
-        ScalarType::I64 => copy::<i64>(bytes),
-        ScalarType::U64 => copy::<u64>(bytes),
-        ScalarType::F32 => copy::<f32>(bytes),
-        ScalarType::F64 => copy::<f64>(bytes),
-    }
-}
-
-/// Writes a neighbouring file to the disk, and then renames it. The library's own way makes the file private, and
-/// does not wait for the disk.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    let mut file = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
-    file.write_all(bytes)?;
-    file.as_file().sync_all()?;
-    Ok(file.persist(path).map(drop)?)
 }
 
 fn damaged(cause: safetensors::SafeTensorError) -> Error {

@@ -1,0 +1,42 @@
+//! How a fit ended.
+
+use crate::{Error, ErrorKind, Result};
+
+/// How a fit ended. One that has a closed form takes no iterations.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Report {
+    /// The steps that it took. If it solved several problems, the most that any of them took.
+    pub iterations: usize,
+    /// The value of what it minimised.
+    pub objective: f64,
+    /// Whether it reached its tolerance. This is only ever false if `must_converge` was.
+    pub converged: bool,
+}
+
+impl Report {
+    /// Itself, or the error of a fit that had to converge and did not.
+    pub(super) fn accept(self, must_converge: bool) -> Result<Self> {
+        if self.converged || !must_converge {
+            return Ok(self);
+        }
+        let Self { iterations, objective, .. } = self;
+        let message = format!(
+            "the fit had not converged at iteration {iterations}, with the objective at {objective}: raise \
+             `max_iterations` or `tolerance`, scale the features, or unset `must_converge`"
+        );
+        Err(Error::new(ErrorKind::NotConverged, message))
+    }
+}
+
+/// As one of a model's [parts](super::Model::Parts).
+impl From<Report> for (usize, f64, bool) {
+    fn from(Report { iterations, objective, converged }: Report) -> Self {
+        (iterations, objective, converged)
+    }
+}
+
+impl From<(usize, f64, bool)> for Report {
+    fn from((iterations, objective, converged): (usize, f64, bool)) -> Self {
+        Self { iterations, objective, converged }
+    }
+}
