@@ -139,8 +139,13 @@ struct Edges {
 
 impl Sink for Edges {
     type Value = f64;
-    const SCHEMA: Schema =
-        Schema { ids: [&["source", "src", "from"], &["target", "dst", "to", "destination"]], value: "weight" };
+    const SCHEMA: Schema = Schema {
+        ids: [&["source", "src", "from"], &["target", "dst", "to", "destination"]],
+        value: &["weight"],
+        bystanders: &["id"],
+        needs_value: false,
+        reader: "read_edge_list_with",
+    };
 
     #[inline(always)]
     fn push(&mut self, [source, target]: [Id; 2], weight: Option<f64>) {

@@ -19,10 +19,17 @@ pub enum Header {
     Absent,
 }
 
-/// What the columns of one kind of table are called in a header, in lower case.
+/// One kind of table, with what its columns are called in a header, in lower case.
 pub struct Schema {
     pub ids: [&'static [&'static str]; 2],
-    pub value: &'static str,
+    /// Messages use the first name.
+    pub value: &'static [&'static str],
+    /// Columns that hold numbers, but never the value.
+    pub bystanders: &'static [&'static str],
+    /// Whether every line has a value. Then one named id is enough to tell which column is which.
+    pub needs_value: bool,
+    /// The reader that takes a [`Header`], for messages.
+    pub reader: &'static str,
 }
 
 pub struct Layout {
@@ -51,8 +58,9 @@ impl Layout {
             (Some(first), Some(numeric)) if !numeric.contains(&true) => {
                 let cause = format!(
                     "no column holds numbers, so {} may be a header or data; say which with `Header::Present` or \
-                     `Header::Absent`, as `read_edge_list_with` takes them",
-                    quoted(&lines[first].text)
+                     `Header::Absent`, as `{}` takes them",
+                    quoted(&lines[first].text),
+                    schema.reader
                 );
                 return Err(text.at_line(lines[first].number, malformed(cause)));
             }
@@ -67,7 +75,8 @@ impl Layout {
         let names = rows[..leading].iter().flatten().next_back();
         if let Some(line) = lines.get(leading.saturating_sub(1)) {
             let above = split(&line.text).filter(|_| leading > 0).unwrap_or_default();
-            check_header(separator, width, names.unwrap_or(&above))
+            let has_points = rows.iter().flatten().any(|row| row.get(2).is_some_and(|field| field.contains(&b'.')));
+            check_header(separator, width, names.unwrap_or(&above), has_points)
                 .map_err(|error| text.at_line(line.number, error))?;
         }
         let (id_columns, value_column) = match names {
@@ -83,18 +92,32 @@ impl Layout {
 impl Schema {
     /// The columns of the ids and the value: by name where the header has the usual ones, and otherwise by position.
     fn columns(&self, names: &Fields, rows: &[Option<Fields>]) -> ([usize; 2], Option<usize>) {
-        let find = |usual: &[&str]| {
-            names.iter().position(|name| usual.iter().any(|usual| name.eq_ignore_ascii_case(usual.as_bytes())))
+        let is_among = |usual: &[&str], column: usize| {
+            let name = &names[column];
+            usual.iter().any(|usual| name.eq_ignore_ascii_case(usual.as_bytes()) || is_id_of(name, usual))
+        };
+        let find = |usual: &[&str]| (0..names.len()).find(|&column| is_among(usual, column));
+        let unnamed_beside = |taken: &[usize]| {
+            let is_known = |column: usize| is_among(self.bystanders, column) || is_among(self.value, column);
+            (0..names.len()).find(|&column| !taken.contains(&column) && !is_known(column))
         };
         let ids = match self.ids.map(find) {
-            [Some(first), Some(second)] => [first, second],
-            _ => [0, 1],
+            [Some(first), Some(second)] => Some([first, second]),
+            [Some(first), None] if self.needs_value => unnamed_beside(&[first]).map(|second| [first, second]),
+            [None, Some(second)] if self.needs_value => unnamed_beside(&[second]).map(|first| [first, second]),
+            _ => None,
         };
+        let ids = ids.unwrap_or([0, 1]);
         let has_digits = |column: usize| rows.iter().flatten().any(|row| row[column].iter().any(u8::is_ascii_digit));
-        let other =
-            (0..names.len()).find(|column| !ids.contains(column) && !names[*column].eq_ignore_ascii_case(b"id"));
-        (ids, find(&[self.value]).or(other.filter(|&column| has_digits(column))))
+        (ids, find(self.value).or(unnamed_beside(&ids).filter(|&column| has_digits(column))))
     }
+}
+
+/// Whether `name` is like `userId`, `user_id` or `User-ID`, for a `noun` like `user`.
+fn is_id_of(name: &[u8], noun: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let between = name.strip_prefix(noun.as_bytes()).and_then(|rest| rest.strip_suffix(b"id"));
+    matches!(between, Some([] | [b'_' | b'-' | b' ']))
 }
 
 /// The first records, less those that are only separators.
@@ -160,12 +183,13 @@ fn is_prose(line: &[u8]) -> bool {
     !before_comment.iter().any(u8::is_ascii_digit) || !before_comment.iter().all(in_numbers)
 }
 
-/// Refuses the layouts in which a column is likely to be taken for another.
-fn check_header(separator: Separator, width: usize, names: &Fields) -> Result<()> {
+/// Refuses the layouts in which a column is likely to be taken for another. A third column that `has_points` rules out
+/// decimal commas.
+fn check_header(separator: Separator, width: usize, names: &Fields, has_points: bool) -> Result<()> {
     let lacks_a_name = separator != Separator::SPACES && names.len() > 1 && names.len() + 1 == width;
     if lacks_a_name || names.len() == width && names[0].is_empty() {
         Err(malformed("this line has no field for one of the columns below it; if that numbers the rows, remove it"))
-    } else if separator == Separator::COMMA && width > 3 && names.len() != width {
+    } else if separator == Separator::COMMA && width > 3 && names.len() != width && !has_points {
         let cause = "may hold a decimal comma; if they do not, add a header that names every column";
         Err(malformed(format!("{width} fields separated by commas {cause}")))
     } else {

@@ -1,4 +1,4 @@
-//! Readers of Matrix Market files, svmlight files and edge lists.
+//! Readers of Matrix Market files, svmlight files, edge lists and rating tables.
 //!
 //! A file may be compressed with gzip, bzip2 or zstd, whatever its name. Line ends of any kind, a byte-order mark,
 //! comments, blank lines, stray spaces and the case of keywords do not change the result. Anything else is an
@@ -22,6 +22,7 @@ mod matrix;
 mod matrix_market;
 mod number;
 mod numbering;
+mod ratings;
 mod replace;
 mod rows;
 mod separator;
@@ -34,5 +35,6 @@ pub use ids::Ids;
 pub use layout::Header;
 pub use matrix::Matrix;
 pub use matrix_market::read_matrix_market;
+pub use ratings::{Ratings, read_ratings, read_ratings_with};
 pub(crate) use replace::replace;
 pub use svmlight::{Dataset, read_svmlight};

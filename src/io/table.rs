@@ -88,13 +88,17 @@ fn add_any_row<S: Sink>(layout: &Layout, sink: &mut S, line: &[u8]) -> Result<()
         let (line, found) = (quoted(line), fields.len());
         return Err(malformed(format!("expected {width} fields separated by {separator}, but {line} has {found}")));
     }
-    let ids = [id(layout, first, &fields[first])?, id(layout, second, &fields[second])?];
-    let value = value_column.map(|column| number::parse(fields[column].trim_ascii(), S::SCHEMA.value));
+    let ids = [id::<S>(layout, first, &fields[first])?, id::<S>(layout, second, &fields[second])?];
+    let noun = S::SCHEMA.value[0];
+    if S::SCHEMA.needs_value && value_column.is_none() {
+        return Err(malformed(format!("{} has no {noun} among its {width} fields", quoted(line))));
+    }
+    let value = value_column.map(|column| number::parse(fields[column].trim_ascii(), noun));
     sink.push(ids, value.transpose()?);
     Ok(())
 }
 
-fn id<'a>(layout: &Layout, column: usize, field: &'a [u8]) -> Result<Id<'a>> {
+fn id<'a, S: Sink>(layout: &Layout, column: usize, field: &'a [u8]) -> Result<Id<'a>> {
     let refuse = |cause: &str| Err(malformed(format!("the id {} {cause}", quoted(field))));
     let name = match str::from_utf8(field).map(str::trim) {
         Ok("") => return Err(malformed(format!("the id in field {} is missing", column + 1))),
@@ -114,5 +118,5 @@ fn id<'a>(layout: &Layout, column: usize, field: &'a [u8]) -> Result<Id<'a>> {
     } else {
         return Ok(Id::new(name.as_bytes()));
     };
-    refuse(&format!("{cause}; to read ids as names, say whether there is a header with `read_edge_list_with`"))
+    refuse(&format!("{cause}; to read ids as names, say whether there is a header with `{}`", S::SCHEMA.reader))
 }

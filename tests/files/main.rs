@@ -2,6 +2,7 @@
 
 mod edge_lists;
 mod matrix_market;
+mod ratings;
 mod real_data;
 mod streams;
 mod svmlight;

@@ -1,7 +1,7 @@
 //! Public samples and data sets, from the folder that `FLATWORK_DATA` names.
 
 use flatwork::ErrorKind;
-use flatwork::io::{read_edge_list, read_matrix_market, read_svmlight};
+use flatwork::io::{read_edge_list, read_matrix_market, read_ratings, read_svmlight};
 use std::io::{Write, stderr};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -110,4 +110,13 @@ fn training_sets() {
         let (rows, positive) = (&set.features.rows, set.labels.iter().filter(|&label| label > 0.0).count());
         assert_eq!((rows.len(), set.features.columns, rows.concat().len(), positive), expected, "{name}");
     }
+}
+
+#[test]
+fn rating_table() {
+    let Some(data) = data("the rating table's sizes") else { return };
+    let ratings = read_ratings::<f32>(data.join("ratings/ratings.csv")).unwrap();
+    assert_eq!((ratings.entries.len(), ratings.users.len(), ratings.items.len()), (100_836, 610, 9_724));
+    assert_eq!(ratings.to_matrix().unwrap().rows.concat().len(), 100_836);
+    assert_eq!(ratings.skipped, ["userId,movieId,rating,timestamp"]);
 }
