@@ -17,9 +17,6 @@
 
 use crate::prelude::*;
 
-/// An error names the line that called into this file, not one of its own.
-pub(crate) const FILE: &str = file!();
-
 /// A directed graph: row `u` holds the target of each edge that leaves `u`.
 pub type Graph = Arr<Vec<u32>>;
 

@@ -46,6 +46,7 @@ mod element;
 pub mod graph;
 pub mod io;
 pub mod learn;
+pub mod linalg;
 pub mod nn;
 mod plan;
 mod program;

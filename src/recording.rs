@@ -100,8 +100,11 @@ fn users_line(site: Site) -> Option<Site> {
     fn call(f: impl Fn() -> Site) -> Site {
         f()
     }
+    const LIBRARIES: [&str; 4] = ["graph", "learn", "linalg", "nn"];
     let file = site.file();
-    (![crate::graph::FILE, call(Location::caller).file()].contains(&file) && !crate::nn::holds(file)).then_some(site)
+    let ours = file.strip_prefix(file!().trim_end_matches("recording.rs"));
+    let in_library = ours.is_some_and(|path| LIBRARIES.iter().any(|library| path.starts_with(library)));
+    (!in_library && file != call(Location::caller).file()).then_some(site)
 }
 
 impl Node {

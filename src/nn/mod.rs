@@ -51,11 +51,6 @@ pub type Dense<F> = Arr<Vec<F>>;
 /// Rows of (column, value) pairs.
 pub type Sparse<F> = Arr<Vec<(u32, F)>>;
 
-/// An error names the line that called into this module, not one of its own.
-pub(crate) fn holds(file: &str) -> bool {
-    file.starts_with(file!().trim_end_matches("mod.rs"))
-}
-
 /// A literal of either float type.
 fn real<F: Float>(x: f64) -> Exp<F> {
     lit(x).cast()

@@ -72,7 +72,7 @@ impl Builder {
     }
 
     /// `value`, or an error where `ok` is false. Each of `details` replaces the next `{}` of the message.
-    pub(crate) fn require(
+    pub fn require(
         &self,
         value: NodeId,
         ok: NodeId,

@@ -17,6 +17,12 @@ impl Builder {
         self.columns(rows, self.width(rows))
     }
 
+    /// `width` columns, as rows, even where there are no rows; an error if a row has another length.
+    pub fn columns_of(&self, rows: NodeId, width: NodeId) -> NodeId {
+        let (width, message) = (self.size(width), "a row has {} elements, but the width is {}");
+        self.columns(rows, self.require_width(width, rows, width, message))
+    }
+
     /// The [`Builder::reduce`] of each of `width` columns; an error if a row has another length.
     pub fn reduce_rows(
         &self,
@@ -66,8 +72,7 @@ impl Builder {
     }
 
     fn map_columns(&self, rows: NodeId, width: NodeId, f: impl FnOnce(NodeId) -> NodeId) -> NodeId {
-        let (width, message) = (self.size(width), "a row has {} elements, but the width is {}");
-        self.map(self.columns(rows, self.require_width(width, rows, width, message)), f)
+        self.map(self.columns_of(rows, width), f)
     }
 
     /// `value`, or an error that names the length of a row that is not `width` long, and then `width`.

@@ -23,7 +23,7 @@ impl<T> PArray<T> {
     /// The caller vouches for the type: reading a column of another type panics.
     #[doc(hidden)]
     pub fn from_column(column: Column<'static>) -> Self {
-        Self(PView::new(column))
+        Self(PView::from_column(column))
     }
 
     /// The same array without its static type.

@@ -20,7 +20,9 @@ pub struct PView<'a, T> {
 }
 
 impl<'a, T> PView<'a, T> {
-    pub(super) fn new(column: Column<'a>) -> Self {
+    /// The caller vouches for the type: reading a column of another type panics.
+    #[doc(hidden)]
+    pub fn from_column(column: Column<'a>) -> Self {
         Self { column, element: PhantomData }
     }
 
@@ -73,7 +75,7 @@ impl<'a, T: Stored> PView<'a, T> {
             Bound::Excluded(&end) => end,
             Bound::Unbounded => self.len(),
         };
-        Self::new(self.column.slice(start..end))
+        Self::from_column(self.column.slice(start..end))
     }
 
     /// Pairs up two arrays in O(1). It is an error if their lengths differ.
@@ -83,7 +85,7 @@ impl<'a, T: Stored> PView<'a, T> {
         if ours != theirs {
             return Err(Error::new(ErrorKind::Shape, format!("the lengths differ: {ours} and {theirs}")));
         }
-        Ok(PView::new(Column::Tuples(ours, [self.column, other.column].into())))
+        Ok(PView::from_column(Column::Tuples(ours, [self.column, other.column].into())))
     }
 }
 
@@ -115,13 +117,13 @@ impl<'a, T: Stored> PView<'a, Vec<T>> {
         if total != len {
             return Err(Error::new(ErrorKind::Shape, format!("the rows hold {total} elements, but there are {len}")));
         }
-        Ok(Self::new(Column::rows(segments, values.column)))
+        Ok(Self::from_column(Column::rows(segments, values.column)))
     }
 }
 
 impl<'a, T: Primitive> From<&'a [T]> for PView<'a, T> {
     fn from(values: &'a [T]) -> Self {
-        Self::new(Column::Scalars(values.into()))
+        Self::from_column(Column::Scalars(values.into()))
     }
 }
 
@@ -145,7 +147,7 @@ impl<T> From<&PArray<T>> for PView<'_, T> {
 
 impl<T> Clone for PView<'_, T> {
     fn clone(&self) -> Self {
-        Self::new(self.column.clone())
+        Self::from_column(self.column.clone())
     }
 }
 
