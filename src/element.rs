@@ -8,10 +8,10 @@
 //! 3. Whatever flows into an operation is [`IntoStaged`]; whatever flows out, or into a closure, is [`Staged`].
 //! 4. The type of every closure parameter follows from the receiver or from an argument that is not a closure.
 
-use crate::raw::join_paths;
+use crate::outline::Outline;
 use crate::recording::Node;
 use crate::{Arg, Int, Num, Output, Scalar};
-use flatwork_segmented::{Stored, Type, for_each_tuple};
+use flatwork_segmented::{Stored, for_each_tuple};
 use std::marker::PhantomData;
 
 /// A type that arrays hold and programs compute with: unit, a scalar, a tuple, `Option` or `Vec` of elements, or a
@@ -21,18 +21,10 @@ pub trait Element: Stored<Host: Arg<Element = Self>> + Arg<Element = Self> + Out
     /// Its handle inside a program.
     type Staged: Staged<Element = Self>;
 
-    /// For each scalar in its type, the fields that lead there, as in `.hidden.weight` or `.0.1`.
+    /// Its names and options. An enum has none to give.
     #[doc(hidden)]
-    fn paths() -> Vec<String> {
-        numbered_paths(&Self::ty())
-    }
-}
-
-fn numbered_paths(ty: &Type) -> Vec<String> {
-    match ty {
-        Type::Scalar(_) => vec![String::new()],
-        Type::Tuple(fields) => join_paths(fields.iter().map(numbered_paths).enumerate()),
-        Type::Array(element) => numbered_paths(element),
+    fn outline() -> Outline {
+        Outline::Enum(Self::ty())
     }
 }
 
@@ -121,18 +113,26 @@ handle!(Opt for Option<T> where T: Element);
 #[diagnostic::do_not_recommend]
 impl<T: Scalar> Element for T {
     type Staged = Exp<T>;
+
+    fn outline() -> Outline {
+        Outline::Scalar(T::TYPE)
+    }
 }
 
 impl<T: Element> Element for Vec<T> {
     type Staged = Arr<T>;
 
-    fn paths() -> Vec<String> {
-        T::paths()
+    fn outline() -> Outline {
+        Outline::List(Box::new(T::outline()))
     }
 }
 
 impl<T: Element> Element for Option<T> {
     type Staged = Opt<T>;
+
+    fn outline() -> Outline {
+        Outline::Option(Box::new(T::outline()))
+    }
 }
 
 #[diagnostic::do_not_recommend]
@@ -163,8 +163,8 @@ macro_rules! element_tuple {
         impl<$($T: Element),*> Element for ($($T,)*) {
             type Staged = ($($T::Staged,)*);
 
-            fn paths() -> Vec<String> {
-                join_paths::<usize>([$(($i, $T::paths())),*])
+            fn outline() -> Outline {
+                Outline::record::<usize>([$(($i, $T::outline())),*])
             }
         }
 

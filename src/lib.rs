@@ -43,11 +43,14 @@ mod arg;
 mod backend;
 mod classes;
 mod element;
+#[cfg(any(feature = "arrow", feature = "ndarray", feature = "sprs"))]
+pub mod exchange;
 pub mod graph;
 pub mod io;
 pub mod learn;
 pub mod linalg;
 pub mod nn;
+mod outline;
 mod plan;
 mod program;
 #[doc(hidden)]

@@ -4,8 +4,9 @@
 
 use crate::{Arg, Output, Stored, arg::blank};
 use flatwork_segmented::{Buffer, ScalarValue};
-use std::{fmt::Display, slice};
+use std::slice;
 
+pub use crate::outline::{Fields, Outline};
 pub use crate::recording::Node;
 pub use flatwork_segmented::{Column, Type, Value};
 
@@ -39,11 +40,6 @@ pub fn join_types<const N: usize>(parts: [Type; N]) -> Type {
 /// As [`join_types`], for columns of one length.
 pub fn join_columns<const N: usize>(parts: [Column<'static>; N]) -> Column<'static> {
     if let [only] = &parts[..] { only.clone() } else { Column::Tuples(parts[0].len(), parts.into()) }
-}
-
-/// The paths of a tuple or a struct, from the name and the paths of each field.
-pub fn join_paths<Name: Display>(fields: impl IntoIterator<Item = (Name, Vec<String>)>) -> Vec<String> {
-    fields.into_iter().flat_map(|(name, paths)| paths.into_iter().map(move |path| format!(".{name}{path}"))).collect()
 }
 
 /// Undoes [`join_columns`] of `count` parts.

@@ -57,13 +57,16 @@ impl Record<'_> {
         quote!(#(::flatwork::Output::give_up(#variables, spare);)*)
     }
 
-    /// The body of `Element::paths`.
-    pub fn paths(self) -> TokenStream {
+    /// The body of `Element::outline`.
+    pub fn outline(self) -> TokenStream {
         let fields = self.0.iter().enumerate().map(|(index, Field { ident, ty, .. })| {
             let name = ident.as_ref().map_or_else(|| index.to_string(), |ident| ident.unraw().to_string());
-            quote!((#name, <<#ty as ::flatwork::Arg>::Element as ::flatwork::Element>::paths()))
+            let outline = quote!(<<#ty as ::flatwork::Arg>::Element as ::flatwork::Element>::outline());
+            quote!(::flatwork::raw::Fields::One(#name.into(), #outline))
         });
-        quote!(::flatwork::raw::join_paths::<&str>([#(#fields),*]))
+        let group = |fields| quote!(::flatwork::raw::Fields::Group(::std::vec![#fields]));
+        let fields = nest_with(&fields.collect::<Vec<_>>(), &group);
+        quote!(::flatwork::raw::Outline::Struct(#fields.into()))
     }
 
     fn variables(self) -> Vec<TokenStream> {
@@ -72,11 +75,16 @@ impl Record<'_> {
 }
 
 fn nest(items: &[TokenStream]) -> TokenStream {
+    nest_with(items, &|fields| quote!((#fields)))
+}
+
+/// As [`nest`], where `group` makes a tuple of its fields, which have commas between them.
+fn nest_with(items: &[TokenStream], group: &dyn Fn(TokenStream) -> TokenStream) -> TokenStream {
     if let [only] = items {
         return only.clone();
     }
-    let groups = groups(items).map(nest);
-    quote!((#(#groups),*))
+    let groups = groups(items).map(|items| nest_with(items, group));
+    group(quote!(#(#groups),*))
 }
 
 /// Where each of `items` is in `tuple`, which has the shape that [`nest`] gives them.

@@ -35,10 +35,10 @@ fn element(item: &Item, record: Record) -> TokenStream {
         quote!(let #tuple = ::flatwork::Output::from_value(value); Self #braced),
         quote!(let Self #braced = self; #give_up),
     ];
-    let (staged, paths) = (item.with_arguments(&item.twin_name("Exp")), record.paths());
+    let (staged, outline) = (item.with_arguments(&item.twin_name("Exp")), record.outline());
     let members = quote! {
         type Staged = #staged;
-        fn paths() -> ::std::vec::Vec<::std::string::String> { #paths }
+        fn outline() -> ::flatwork::raw::Outline { #outline }
     };
     item.element(members, conversions)
 }

@@ -30,7 +30,7 @@ mod dense;
 mod matrix;
 mod sparse;
 mod vector;
-mod view;
+pub(crate) mod view;
 
 pub use conjugate_gradients::{Cg, CgExp, conjugate_gradients};
 pub use dense::{Dense, DenseExp};

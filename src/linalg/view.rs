@@ -2,7 +2,7 @@
 
 use super::{Dense, DenseExp, Matrix, RowOf, Sparse, SparseExp};
 use crate::{Arg, Error, ErrorKind, Result, io, prelude::*};
-use flatwork_segmented::{Column, Segments, Value};
+use flatwork_segmented::{Buffer, Column, Segments, Value};
 use std::{fmt, ops::RangeBounds};
 
 /// A host matrix, borrowed. A reference to it is the argument for a parameter of the staged type `M`.
@@ -123,15 +123,22 @@ impl<F: Float> AsMatrix<F> for PArray<Vec<F>> {
 /// The matrix of equally long rows. Any offsets are dropped, as regular rows are faster.
 fn with_width<F: Float>(rows: PView<'_, Vec<F>>) -> Result<DenseView<'_, F>> {
     let Column::Rows(parts) = rows.column() else { unreachable!("the elements are rows") };
-    if let Some(width) = parts.0.width() {
-        return Ok(MatrixView::new(rows, width));
-    }
-    let offsets = parts.0.offsets();
-    let mut lengths = (0..rows.len()).map(|row| offsets.span(row..row + 1).len());
-    let width = lengths.next().unwrap_or(0);
-    if let Some(other) = lengths.find(|&length| length != width) {
-        return Err(Error::new(ErrorKind::Shape, format!("the rows are not equally long: {width} and {other}")));
-    }
+    let width = common_width(&parts.0)?;
     let regular = Column::rows(Segments::regular(rows.len(), width)?, parts.1.clone());
     Ok(MatrixView::new(PView::from_column(regular), width))
+}
+
+/// The length of every row, which is zero if offsets cut none; an error if they differ.
+pub(crate) fn common_width(segments: &Segments) -> Result<usize> {
+    if let Some(width) = segments.width() {
+        return Ok(width);
+    }
+    segments.buffer().map_or(Ok(()), Buffer::fetch)?;
+    let offsets = segments.offsets();
+    let mut lengths = (0..segments.rows()).map(|row| offsets.span(row..row + 1).len());
+    let width = lengths.next().unwrap_or(0);
+    match lengths.find(|&length| length != width) {
+        Some(other) => Err(Error::new(ErrorKind::Shape, format!("the rows are not equally long: {width} and {other}"))),
+        None => Ok(width),
+    }
 }

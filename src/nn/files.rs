@@ -67,7 +67,7 @@ struct Tensor<'a> {
 }
 
 fn names<T: Element>() -> Vec<String> {
-    T::paths().iter().map(|path| path.strip_prefix('.').unwrap_or("value").to_owned()).collect()
+    T::outline().paths().iter().map(|path| path.strip_prefix('.').unwrap_or("value").to_owned()).collect()
 }
 
 /// `parameters`, with the numbers that `f` gives for each tensor, in regular rows.
