@@ -14,8 +14,28 @@ pub struct Report {
 }
 
 impl Report {
-    /// Itself, or the error of a fit that had to converge and did not.
+    pub(super) fn closed_form(objective: f64) -> Self {
+        Self { iterations: 0, objective, converged: true }
+    }
+
+    /// Of two problems together.
+    pub(super) fn and(self, other: Self) -> Self {
+        Self {
+            iterations: self.iterations.max(other.iterations),
+            objective: self.objective + other.objective,
+            converged: self.converged && other.converged,
+        }
+    }
+
+    /// Itself, or the error of a fit that overflowed, or that had to converge and did not.
     pub(super) fn accept(self, must_converge: bool) -> Result<Self> {
+        if !self.objective.is_finite() {
+            let message = format!(
+                "the fit broke down, with the objective at {}: scale the data, or regularise more",
+                self.objective
+            );
+            return Err(Error::new(ErrorKind::NotConverged, message));
+        }
         if self.converged || !must_converge {
             return Ok(self);
         }

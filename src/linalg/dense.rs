@@ -69,6 +69,7 @@ impl<F: Float> Vector<F> for Arr<F> {
 
 impl<F: Float> Matrix<F> for DenseExp<F> {
     type Row = Arr<F>;
+    const IS_SPARSE: bool = false;
 
     fn from_rows(rows: Arr<Vec<F>>, columns: Exp<usize>) -> Self {
         Self { rows, columns }

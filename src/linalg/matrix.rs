@@ -13,6 +13,9 @@ pub trait Matrix<F: Float>: Staged {
     /// One of its rows.
     type Row: Vector<F>;
 
+    /// Whether its rows leave out their zeros.
+    const IS_SPARSE: bool;
+
     /// The matrix of these rows, which have `columns` columns.
     ///
     #[doc = linalg_example!(

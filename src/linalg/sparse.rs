@@ -88,6 +88,7 @@ impl<F: Float> Vector<F> for Arr<(u32, F)> {
 
 impl<F: Float> Matrix<F> for SparseExp<F> {
     type Row = Arr<(u32, F)>;
+    const IS_SPARSE: bool = true;
 
     fn from_rows(rows: Arr<Vec<(u32, F)>>, columns: Exp<usize>) -> Self {
         Self { rows, columns }

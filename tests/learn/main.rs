@@ -1,6 +1,16 @@
 //! `flatwork::learn`, and the examples of machine learning.
 
+#[path = "../language/check.rs"]
+#[expect(dead_code, reason = "the language's tests use the rest")]
+mod check;
+
+mod bayes;
+mod descent;
+mod examples;
 mod files;
+mod linear;
+mod refusals;
+mod tables;
 
 use std::io::{Write, stderr};
 use std::{env, path::PathBuf};
