@@ -57,6 +57,8 @@ mod program;
 pub mod raw;
 mod recording;
 mod staged;
+#[doc(hidden)]
+pub mod untyped;
 
 pub use arg::{Arg, OfArg};
 pub use backend::{Backend, Reference};
@@ -66,6 +68,7 @@ pub use flatwork_cpu::{Cost, Cpu};
 #[cfg(feature = "cuda")]
 pub use flatwork_cuda::{Cuda, Traffic};
 pub use flatwork_derive::Element;
+pub use flatwork_host::interruptible;
 pub use flatwork_segmented::simd::Isa;
 pub use flatwork_segmented::{Error, ErrorKind, Output, PArray, PView, Result, Stored};
 pub use plan::Plan;

@@ -34,7 +34,7 @@ pub struct Node {
 }
 
 /// One operation being staged: the builder, and the ways between its ids and typed handles.
-pub(crate) struct Stage {
+pub struct Stage {
     recording: Rc<Recording>,
     site: Site,
 }
@@ -44,6 +44,15 @@ pub(crate) struct Stage {
 /// The program's inputs are the parameters, a field each if they are a tuple, and then the constants.
 #[track_caller]
 pub(crate) fn record(params: Type, f: &dyn Fn(Node) -> Node) -> Result<(nested::Program, Vec<Value<'static>>)> {
+    record_at(Location::caller().into(), params, f)
+}
+
+/// [`record`], for a call that was made at `site`.
+pub(crate) fn record_at(
+    site: Site,
+    params: Type,
+    f: &dyn Fn(Node) -> Node,
+) -> Result<(nested::Program, Vec<Value<'static>>)> {
     /// Puts back the enclosing recording, after a panic too.
     struct Enclosing(Option<Rc<Recording>>);
 
@@ -54,7 +63,6 @@ pub(crate) fn record(params: Type, f: &dyn Fn(Node) -> Node) -> Result<(nested::
     }
 
     static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-    let site = Location::caller();
     let recording = Rc::new(Recording {
         id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
         builder: Builder::default(),
@@ -85,26 +93,26 @@ pub(crate) fn stage<S: Staged>(operation: impl FnOnce(&Stage) -> NodeId) -> S {
 }
 
 /// Stages one operation for a call that was made at `site`.
-pub(crate) fn stage_for(site: Site, operation: impl FnOnce(&Stage) -> NodeId) -> Node {
+pub(crate) fn stage_for(site: &'static Location<'static>, operation: impl FnOnce(&Stage) -> NodeId) -> Node {
     stage_at(users_line(site), operation)
 }
 
 /// With no `site`, the operation is part of the latest one.
-fn stage_at(site: Option<Site>, operation: impl FnOnce(&Stage) -> NodeId) -> Node {
+pub fn stage_at(site: Option<Site>, operation: impl FnOnce(&Stage) -> NodeId) -> Node {
     Stage::begin(site).map_or(Node { recording: 0, id: NodeId::new(0) }, |s| s.end(operation(&s)))
 }
 
 /// The line, unless it is in one of our libraries, or in the standard library, which is what calls a method passed by
 /// name, as in `rows.map(Arr::sum)`.
-fn users_line(site: Site) -> Option<Site> {
-    fn call(f: impl Fn() -> Site) -> Site {
+fn users_line(site: &'static Location<'static>) -> Option<Site> {
+    fn call<T>(f: impl Fn() -> T) -> T {
         f()
     }
     const LIBRARIES: [&str; 4] = ["graph", "learn", "linalg", "nn"];
     let file = site.file();
     let ours = file.strip_prefix(file!().trim_end_matches("recording.rs"));
     let in_library = ours.is_some_and(|path| LIBRARIES.iter().any(|library| path.starts_with(library)));
-    (!in_library && file != call(Location::caller).file()).then_some(site)
+    (!in_library && file != call(Location::caller).file()).then_some(site.into())
 }
 
 impl Node {
@@ -129,7 +137,12 @@ impl Stage {
     fn begin(site: Option<Site>) -> Option<Self> {
         let recording = CURRENT.with_borrow(Clone::clone)?;
         recording.unfinished.update(|count| count + 1);
-        let stage = Self { site: site.unwrap_or(recording.site.get()), recording };
+        let site = match (site, recording.site.get()) {
+            // Whatever Rust a user of another language calls is a library to them.
+            (None, latest) | (Some(Site::Rust(_)), latest @ Site::Foreign(_)) => latest,
+            (Some(site), _) => site,
+        };
+        let stage = Self { site, recording };
         stage.resume();
         Some(stage)
     }
@@ -145,11 +158,13 @@ impl Stage {
         self.set_site(self.site);
     }
 
-    pub(crate) fn node(&self, id: NodeId) -> Node {
+    /// The handle for one of the builder's ids, without a static type.
+    pub fn node(&self, id: NodeId) -> Node {
         Node { recording: self.recording.id, id }
     }
 
-    pub(crate) fn resolve(&self, node: Node) -> NodeId {
+    /// Undoes [`node`](Self::node). A handle of another recording is a mistake.
+    pub fn resolve(&self, node: Node) -> NodeId {
         self.resume();
         if node.recording == self.recording.id {
             return node.id;
@@ -190,7 +205,7 @@ impl Stage {
     }
 
     /// Adds an input whose data the program keeps.
-    pub(crate) fn constant(&self, ty: Type, data: Value) -> NodeId {
+    pub fn constant(&self, ty: Type, data: Value) -> NodeId {
         match owned(data) {
             Ok(data) => self.recording.constants.borrow_mut().push(data),
             Err(error) => return self.fail(error),

@@ -13,11 +13,9 @@ mod simplify;
 
 pub use fault::Fault;
 pub use flatten::Layout;
+pub use flatwork_segmented::Site;
 pub use ids::{Id, Table};
 pub use simplify::simplify;
-
-/// The line of the user's code that staged an operation.
-pub type Site = &'static std::panic::Location<'static>;
 
 /// Makes room on the stack, for a pass that recurses along chains of operations, which may be of any length.
 fn with_stack<R>(f: impl FnOnce() -> R) -> R {

@@ -15,11 +15,35 @@ pub struct Error(Box<Details>);
 struct Details {
     kind: ErrorKind,
     message: String,
-    location: Option<&'static Location<'static>>,
+    site: Option<Site>,
     row: Vec<usize>,
 }
 
-/// The class of an [`Error`]. All but `Limit` and `Device` are mistakes in the program or its input.
+/// The line of the user's code that staged an operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Site {
+    /// In Rust.
+    Rust(&'static Location<'static>),
+    /// In another language: the file, and the line.
+    Foreign(&'static (String, u32)),
+}
+
+impl From<&'static Location<'static>> for Site {
+    fn from(location: &'static Location<'static>) -> Self {
+        Self::Rust(location)
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Rust(location) => location.fmt(f),
+            Self::Foreign((file, line)) => write!(f, "{file}:{line}"),
+        }
+    }
+}
+
+/// The class of an [`Error`]. All but `Limit`, `Device` and `Interrupted` are mistakes in the program or its input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -43,18 +67,20 @@ pub enum ErrorKind {
     Device,
     /// A valid request that is beyond flatwork or the machine.
     Limit,
+    /// A run that its caller stopped.
+    Interrupted,
 }
 
 impl Error {
     /// An error with no location and no row.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), location: None, row: Vec::new() }))
+        Self(Box::new(Details { kind, message: message.into(), site: None, row: Vec::new() }))
     }
 
     /// Names the line of the user's code.
-    pub fn at(mut self, location: &'static Location<'static>) -> Self {
-        self.0.location = Some(location);
+    pub fn at(mut self, site: impl Into<Site>) -> Self {
+        self.0.site = Some(site.into());
         self
     }
 
@@ -82,7 +108,13 @@ impl Error {
 
     /// The line of the user's code that staged the failing operation.
     pub fn location(&self) -> Option<&'static Location<'static>> {
-        self.0.location
+        if let Some(Site::Rust(location)) = self.0.site { Some(location) } else { None }
+    }
+
+    /// [`location`](Self::location), for a program that may have been staged in another language.
+    #[doc(hidden)]
+    pub fn site(&self) -> Option<Site> {
+        self.0.site
     }
 
     /// The position in each enclosing map, outermost first.
@@ -97,7 +129,7 @@ impl fmt::Display for Error {
         if !self.row().is_empty() {
             write!(f, ", in row {:?}", self.row())?;
         }
-        self.location().map_or(Ok(()), |location| write!(f, ", at {location}"))
+        self.site().map_or(Ok(()), |site| write!(f, ", at {site}"))
     }
 }
 

@@ -20,7 +20,7 @@ mod types;
 
 pub use buffer::{Buffer, Charge, DeviceMemory};
 pub use column::{Column, Value};
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, Result, Site};
 pub use ops::{BinaryOp, Reduction, UnaryOp};
 pub use scalar::{Primitive, ScalarType, ScalarValue};
 pub use segments::{Offsets, Segments};

@@ -92,3 +92,12 @@ fn measure_counts_on_the_cpu_only() {
     assert!(cost.elements >= 1_000_000 && cost.peak_bytes < 1_000_000);
     assert_eq!(total.on(Reference).measure(3).map(|(sum, _)| sum).unwrap_err().kind(), ErrorKind::Limit);
 }
+
+#[test]
+fn a_run_stops_when_its_caller_says_so() {
+    let until_zero = |n: Exp<u64>| while_loop(n, |n| n.ne(0), |n| n ^ 2);
+    let program = compile(|xs: Arr<u64>| xs.map(until_zero)).unwrap();
+    let error = flatwork::interruptible(|| true, || program.run(&[2, 1])).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Interrupted);
+    assert_eq!(program.run(&[2, 0]).unwrap().to_vec(), [0, 0]);
+}

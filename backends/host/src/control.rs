@@ -68,7 +68,7 @@ impl<'a, M: Machine> Host<'a, M> {
         }
         self.leave(once);
         if let Some(shape) = gives {
-            state.extend(self.join(shape, &given).map_err(|error| error.at(site))?);
+            state.extend(self.join(shape, &given).map_err(|error| error.at(*site))?);
             self.release_columns(given);
         }
         Ok(state)

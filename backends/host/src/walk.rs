@@ -2,7 +2,7 @@
 
 use crate::columns::{prefix, segments};
 use crate::constants::Known;
-use crate::{Cost, Data, Datum, Descriptor, Machine};
+use crate::{Cost, Data, Datum, Descriptor, Interrupt, Machine};
 use flatwork_lifting::Table;
 use flatwork_lifting::flat::{BlockId, Kind, Op, ValueId};
 use flatwork_lifting::nested::evaluate;
@@ -46,6 +46,7 @@ pub(crate) struct Host<'a, M: Machine> {
     pub cost: Cost,
     /// The calls that have not returned.
     pub depth: usize,
+    interrupt: Interrupt,
     /// Whether a kernel's failure has surfaced, and is on its way to the caller.
     has_failed: bool,
 }
@@ -54,7 +55,16 @@ impl<'a, M: Machine> Host<'a, M> {
     #[inline]
     pub fn new(machine: M, script: &'a Script, code: &'a M::Code) -> Self {
         let data = script.plan.flat.values.map(|_| Datum::Nothing);
-        Self { script, code, data, machine, cost: Cost::default(), depth: 0, has_failed: false }
+        Self {
+            script,
+            code,
+            data,
+            machine,
+            cost: Cost::default(),
+            depth: 0,
+            interrupt: Interrupt::current(),
+            has_failed: false,
+        }
     }
 
     /// Inputs that it owns are dropped once they are bound, so that their memory can be reused.
@@ -76,6 +86,7 @@ impl<'a, M: Machine> Host<'a, M> {
     }
 
     pub fn block(&mut self, block: BlockId) -> Result<()> {
+        self.interrupt.poll()?;
         self.statements(block, 0..self.script.plan.blocks[block].len())
     }
 

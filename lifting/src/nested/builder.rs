@@ -43,7 +43,8 @@ impl Default for Builder {
         let (is_open, operator_depth) = (program.regions.map(|_| true), program.regions.map(|_| 0));
         let (known, drafts) = Default::default();
         let state = State { program, current, depth: 0, is_open, operator_depth, known, drafts, mistake: None };
-        Self { state: RefCell::new(state), site: Cell::new(std::panic::Location::caller()), max_depth: MAX_DEPTH }
+        let site = Cell::new(std::panic::Location::caller().into());
+        Self { state: RefCell::new(state), site, max_depth: MAX_DEPTH }
     }
 }
 
@@ -60,8 +61,8 @@ impl Builder {
     }
 
     /// Names the user's line for the nodes that follow.
-    pub fn set_site(&self, site: Site) {
-        self.site.set(site);
+    pub fn set_site(&self, site: impl Into<Site>) {
+        self.site.set(site.into());
     }
 
     /// Adds an input to the program, after those that it has.
@@ -120,6 +121,11 @@ impl Builder {
         self.apply(Op::Tuple, &[])
     }
 
+    /// The first mistake, for a front end that reports it at once.
+    pub fn mistake(&self) -> Option<Error> {
+        self.state.borrow().mistake.clone()
+    }
+
     /// The program that returns `result`, or the first mistake.
     pub fn finish(self, result: NodeId) -> Result<Program> {
         self.close(RegionId::ROOT, result);
@@ -137,7 +143,7 @@ impl Builder {
     }
 
     /// Runs `f`. Of the nodes that it makes, the finished program has only those that something else uses.
-    pub(crate) fn draft<R>(&self, f: impl FnOnce() -> R) -> R {
+    pub fn draft<R>(&self, f: impl FnOnce() -> R) -> R {
         let (site, start) = (self.site(), self.inspect(|program| program.nodes.len()));
         let result = f();
         self.set_site(site);

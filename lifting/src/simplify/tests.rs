@@ -237,7 +237,7 @@ fn an_index_into_a_repeated_value_is_still_checked() {
 
 #[test]
 fn nothing_moves_and_sites_stay() {
-    let site = std::panic::Location::caller();
+    let site = crate::Site::from(std::panic::Location::caller());
     let program = simplified([array(F32)], |b, [xs]| {
         b.generate(b.len(xs), |_| {
             b.set_site(site);

@@ -33,6 +33,7 @@ impl Launch<'_> {
         let (mut active, mut has_moved, mut visited) = (entering.count(), true, 0);
         let few = iteration.alone.as_ref().map_or(0, |_| FEW_LANES.min(self.cpu.max_tile / 8));
         while active > few {
+            self.poll()?;
             let tile = Tile::unplaced(active, Span::Picked(&owners));
             for step in body.steps.iter().filter(|step| has_moved || !step.is_repeat) {
                 self.lane_step(&step.instruction, &mut round, Some(frame), tile)

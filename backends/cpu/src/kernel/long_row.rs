@@ -91,6 +91,7 @@ impl<'a> Launch<'a> {
         steps.iter().filter_map(Step::scan).skip(carries.len()).for_each(|_| carries.push(Partial::new()));
         let max_len = nest.tile.min(self.cpu.max_tile);
         for index in range.clone().step_by(max_len) {
+            self.interrupt.poll()?;
             let tile = |len| Tile {
                 len,
                 position: position.wrapping_add(index),

@@ -28,6 +28,7 @@ pub(crate) use frame::Target;
 
 use crate::{Cpu, host::Datum};
 use code::Extent;
+use flatwork_host::Interrupt;
 use flatwork_lifting::Table;
 use flatwork_lifting::flat::{Program, ValueId};
 use flatwork_segmented::simd::{Mask, RowTile};
@@ -47,6 +48,7 @@ pub(crate) struct Launch<'a> {
     targets: SmallVec<[Target<'a>; 2]>,
     /// The work of one of the outermost tasks. A nest that has less than two of those is not cut further.
     share: usize,
+    interrupt: Interrupt,
     elements: Counter,
 }
 
@@ -102,12 +104,19 @@ impl<'a> Launch<'a> {
         buffers: &'a mut [Buffer],
     ) -> Result<(SmallVec<[Scalars; 2]>, u64)> {
         let targets = buffers.iter_mut().map(Target::of_buffer).collect();
-        let mut launch = Self { cpu, flat, data, targets, share: 1, elements: Counter::default() };
+        let mut launch =
+            Self { cpu, flat, data, targets, share: 1, interrupt: Interrupt::current(), elements: Counter::default() };
         let Extent::Uniform(len) = nest.extent else { unreachable!("the root has one row") };
         let len = data[len].size();
         launch.share = launch.cuts(len, |len| launch.work(&nest.effort, 0, len)).share();
         let reduced = launch.long_row(nest, &nest.stages[0], &Frame::new(&nest.rows), 0, len)?;
         Ok((reduced, launch.elements.0.into_inner()))
+    }
+
+    /// Fails if the caller wants the run stopped. Every loop that can last for seconds calls it.
+    #[inline]
+    fn poll(&self) -> Result<(), Failure> {
+        self.interrupt.poll().map_err(|error| Failure { lane: 0, error })
     }
 
     fn count(&self, elements: usize) {

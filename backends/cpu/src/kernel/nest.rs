@@ -81,6 +81,7 @@ impl<'a> Launch<'a> {
 
     fn rows(&self, cursor: &mut Cursor<'_, 'a>, mut range: Range<usize>, targets: &[Target]) -> Result<(), Failure> {
         while !range.is_empty() {
+            self.poll()?;
             let done = self
                 .group(cursor, range.clone())
                 .map_err(|failure| self.lowest_failure(cursor, range.start, failure))?;

@@ -140,9 +140,12 @@ impl Launch<'_> {
                 _ => {}
             }
         }
-        let mut rounds = 0;
+        let mut rounds = 0usize;
         loop {
             rounds += 1;
+            if rounds.is_multiple_of(1024) {
+                self.poll()?;
+            }
             for step in &steps.0 {
                 let [a, b] = step.args.map(|arg| bits[arg as usize]);
                 bits[step.out as usize] = match step.action {

@@ -4,6 +4,7 @@
 //! watches for the next job a while before it goes back to its pool. The thread that posts a job starts on it at once,
 //! and waits only for tasks that others have begun: never for a helper that is still waking, or busy with other work.
 
+use flatwork_host::Interrupt;
 use smallvec::SmallVec;
 use std::cell::RefCell;
 use std::ops::Range;
@@ -106,6 +107,7 @@ impl Crew {
                 if self.help(0, oldest, &mut seen) {
                     idle = Idle::default();
                 } else if idle.pause() > 10 * LINGER {
+                    Interrupt::attend();
                     std::thread::sleep(LINGER);
                 }
             }

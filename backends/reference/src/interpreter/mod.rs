@@ -68,7 +68,7 @@ impl<'p, 'a> Interpreter<'p, 'a> {
         let result = self.call(RegionId::ROOT, [])?;
         self.values = Table::default();
         let Node { ty, site, .. } = &self.program.nodes[self.program.result()];
-        let result = self.export(&result, ty, site)?;
+        let result = self.export(&result, ty, *site)?;
         Ok(Trace { result, failures: self.failures, elements: self.elements, carried: self.carried })
     }
 
