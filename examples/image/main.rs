@@ -45,7 +45,7 @@ fn main() -> Result<()> {
     }
 
     let start = Instant::now();
-    let edges = eval_on(&backend, (&image, options.blur.into()), |(image, radius)| {
+    let edges = eval_on(&backend, (&image, u32::from(options.blur)), |(image, radius)| {
         filters::edges(filters::blur(image, radius))
     })?;
     edges.fetch()?;
