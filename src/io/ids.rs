@@ -1,9 +1,10 @@
 //! The ids of a table: one as it is written, and all of them once they are numbered.
 
 use super::cursor::Cursor;
-use super::number;
+use super::{number, text::quoted};
+use crate::{Error, ErrorKind, Result};
 use std::sync::{Arc, OnceLock};
-use std::{fmt, io::Write, ops::Range};
+use std::{collections::HashSet, fmt, io::Write, ops::Range};
 
 /// A file's names, numbered from 0: in numeric order if all are integers, otherwise in order of appearance.
 ///
@@ -26,6 +27,34 @@ enum Spelling {
 }
 
 impl Ids {
+    /// The integers from 0 to `count - 1`, for a graph of your own.
+    ///
+    /// ```
+    /// assert_eq!(flatwork::io::Ids::numbered(3).name(2), "2");
+    /// ```
+    pub fn numbered(count: u32) -> Self {
+        Self::plain((0..count.into()).collect())
+    }
+
+    /// These names, numbered in their order. It is an error if one comes twice, or if there are more than 2³² − 1.
+    ///
+    /// ```
+    /// assert_eq!(flatwork::io::Ids::from_names(["Oslo", "Lima"])?.index("Lima"), Some(1));
+    /// # Ok::<(), flatwork::Error>(())
+    /// ```
+    pub fn from_names(names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
+        let (names, mut seen) = (Vec::from_iter(names), HashSet::new());
+        if u32::try_from(names.len()).is_err() {
+            return Err(Error::new(ErrorKind::Limit, format!("{} ids are more than a `u32` can number", names.len())));
+        }
+        match names.iter().map(AsRef::as_ref).find(|&name| !seen.insert(name)) {
+            Some(name) => {
+                Err(Error::new(ErrorKind::Shape, format!("the id {} is given twice", quoted(name.as_bytes()))))
+            }
+            None => Ok(Self::names(&Vec::from_iter(names.iter().map(|name| Id::Name(name.as_ref().as_bytes()))))),
+        }
+    }
+
     pub(super) fn plain(values: Vec<u64>) -> Self {
         Self(Arc::new(Spelling::Plain { values, names: OnceLock::new() }))
     }
@@ -84,7 +113,7 @@ impl Ids {
         &text[spans[index as usize].clone()]
     }
 
-    fn iter(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &str> {
         (0..self.len() as u32).map(|index| self.name(index))
     }
 }

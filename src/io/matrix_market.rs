@@ -186,13 +186,7 @@ impl Sizes {
             (Format::Array, Symmetry::Skew) => rows * rows.saturating_sub(1) / 2,
         };
         cursor.end("sizes")?;
-        if entries > MAX_ENTRIES {
-            return Err(past_limit("number of entries", entries, MAX_ENTRIES));
-        }
-        match MAX_ROWS_WITHOUT_ENTRIES.max(entries * MAX_ROWS_PER_ENTRY) {
-            limit if rows > limit => Err(past_limit(&format!("number of rows for {entries} entries"), rows, limit)),
-            _ => Ok(Self { rows, columns, entries }),
-        }
+        check_sizes(rows, columns, entries).map(|()| Self { rows, columns, entries })
     }
 
     /// Checks the claim against the file, once that is parsed.
@@ -206,6 +200,16 @@ impl Sizes {
             Ok(())
         }
     }
+}
+
+/// An error if a file of these sizes is past the limits.
+pub(super) fn check_sizes(rows: usize, columns: usize, entries: usize) -> Result<()> {
+    let within = |role: &str, size, limit| if size > limit { Err(past_limit(role, size, limit)) } else { Ok(()) };
+    within("number of rows", rows, MAX_SIDE)?;
+    within("number of columns", columns, MAX_SIDE)?;
+    within("number of entries", entries, MAX_ENTRIES)?;
+    let most_rows = MAX_ROWS_WITHOUT_ENTRIES.max(entries * MAX_ROWS_PER_ENTRY);
+    within(&format!("number of rows for {entries} entries"), rows, most_rows)
 }
 
 fn size(cursor: &mut Cursor, role: &str, limit: usize) -> Result<usize> {

@@ -1,4 +1,4 @@
-//! Readers of Matrix Market files, svmlight files, edge lists and rating tables.
+//! Readers of Matrix Market files, svmlight files, edge lists and rating tables, and writers of the first three.
 //!
 //! A file may be compressed with gzip, bzip2 or zstd, whatever its name. Line ends of any kind, a byte-order mark,
 //! comments, blank lines, stray spaces and the case of keywords do not change the result. Anything else is an
@@ -29,6 +29,7 @@ mod separator;
 mod svmlight;
 mod table;
 mod text;
+mod write;
 
 pub use graph::{Graph, read_edge_list, read_edge_list_with};
 pub use ids::Ids;
@@ -38,3 +39,4 @@ pub use matrix_market::read_matrix_market;
 pub use ratings::{Ratings, read_ratings, read_ratings_with};
 pub(crate) use replace::replace;
 pub use svmlight::{Dataset, read_svmlight};
+pub use write::{write_edge_list, write_matrix_market, write_svmlight};

@@ -1,4 +1,4 @@
-//! The readers of `flatwork::io`, on files written here and, with `FLATWORK_DATA`, on real ones.
+//! The readers and writers of `flatwork::io`, on files written here and, with `FLATWORK_DATA`, on real ones.
 
 mod edge_lists;
 mod matrix_market;
@@ -6,6 +6,7 @@ mod ratings;
 mod real_data;
 mod streams;
 mod svmlight;
+mod writers;
 
 use flatwork::{ErrorKind, Result};
 use std::{fmt::Debug, fs, path::PathBuf};
