@@ -1,25 +1,15 @@
 //! The examples' programs on public graphs and matrices, from the folder that `FLATWORK_DATA` names. The expected
 //! figures come from NetworkX and SciPy.
 
+mod data;
 #[path = "../examples/graph/network.rs"]
 mod network;
 #[path = "../examples/spmv/program.rs"]
 mod spmv;
 
+use data::find;
 use flatwork::io::read_matrix_market;
 use flatwork::{Result, compile};
-use std::io::{Write, stderr};
-use std::{env, path::PathBuf};
-
-fn find(file: &str) -> Option<PathBuf> {
-    let path = env::var_os("FLATWORK_DATA").map(|folder| PathBuf::from(folder).join(file));
-    if path.is_none() {
-        // Not `eprintln!`, which the test harness captures.
-        let note = format!("skipped the real-data test of {file}: FLATWORK_DATA is not set\n");
-        stderr().write_all(note.as_bytes()).unwrap();
-    }
-    path
-}
 
 /// The `graph` example prints each of these lines.
 fn check_report(file: &str, expected: &[&str]) -> Result<()> {

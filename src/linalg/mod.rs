@@ -29,6 +29,7 @@ mod conjugate_gradients;
 mod dense;
 mod matrix;
 mod sparse;
+mod svd;
 mod vector;
 pub(crate) mod view;
 
@@ -36,6 +37,7 @@ pub use conjugate_gradients::{Cg, CgExp, conjugate_gradients};
 pub use dense::{Dense, DenseExp};
 pub use matrix::{Matrix, RowOf};
 pub use sparse::{Sparse, SparseExp};
+pub use svd::{Decomposition, TruncatedSvd, truncated_svd};
 pub use vector::Vector;
 pub use view::{AsMatrix, DenseView, MatrixView, SparseView};
 

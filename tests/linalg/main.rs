@@ -1,7 +1,11 @@
-//! `flatwork::linalg`, the rewrites of matrix products, and exchange with other crates.
+//! `flatwork::linalg`, and the compiler's rewrites of matrix products.
 
 #[path = "../language/check.rs"]
 #[expect(dead_code, reason = "the language's tests use the rest")]
 mod check;
 
+#[path = "../data/mod.rs"]
+mod data;
+
 mod algebra;
+mod svd;
