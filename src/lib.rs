@@ -39,6 +39,7 @@ macro_rules! example {
 // Derived code names the crate as its users do.
 extern crate self as flatwork;
 
+pub mod approximate;
 mod arg;
 mod backend;
 mod classes;

@@ -108,7 +108,7 @@ fn users_line(site: &'static Location<'static>) -> Option<Site> {
     fn call<T>(f: impl Fn() -> T) -> T {
         f()
     }
-    const LIBRARIES: [&str; 4] = ["graph", "learn", "linalg", "nn"];
+    const LIBRARIES: [&str; 5] = ["approximate", "graph", "learn", "linalg", "nn"];
     let file = site.file();
     let ours = file.strip_prefix(file!().trim_end_matches("recording.rs"));
     let in_library = ours.is_some_and(|path| LIBRARIES.iter().any(|library| path.starts_with(library)));
