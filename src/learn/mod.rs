@@ -36,19 +36,24 @@ mod descent;
 mod encoding;
 mod features;
 mod files;
+mod kmeans;
 mod labels;
 mod least_squares;
 mod margins;
+mod recommender;
 mod report;
 mod ridge;
 mod scores;
+mod steps;
 mod trust_region;
 
 pub use bayes::{Gda, NaiveBayes};
 pub use classifier::Classifier;
 pub use descent::{Descent, Minibatches};
 pub use files::{Model, from_bytes, load, save, to_bytes};
+pub use kmeans::{Clusters, KMeans};
 pub use margins::{Logistic, Svm};
+pub use recommender::{Biases, Recommender, Side, Svd, SvdPlusPlus, triples};
 pub use report::Report;
 pub use ridge::{Regressor, Ridge};
 

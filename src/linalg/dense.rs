@@ -42,6 +42,10 @@ impl<F: Float> Vector<F> for Arr<F> {
         require_equal([self.len(), len], "the vector has {} numbers, and needs {}", self)
     }
 
+    fn truncated(self, len: Exp<usize>) -> Self {
+        self.take(len)
+    }
+
     fn to_dense(self, len: Exp<usize>) -> Self {
         self.of_len(len)
     }

@@ -55,6 +55,10 @@ impl<F: Float> Vector<F> for Arr<(u32, F)> {
         require_shape(span.le(len), "the sparse vector spans {} numbers, and may have {}", [span, len], self)
     }
 
+    fn truncated(self, len: Exp<usize>) -> Self {
+        self.filter(|(j, _)| j.cast::<usize>().lt(len))
+    }
+
     fn to_dense(self, len: Exp<usize>) -> Arr<F> {
         self.scatter_add(len)
     }

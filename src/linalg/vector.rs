@@ -46,6 +46,12 @@ pub trait Vector<F: Float>: Staged {
     #[track_caller]
     fn of_len(self, len: Exp<usize>) -> Self;
 
+    /// The vector without its entries at `len` and past it.
+    ///
+    #[doc = linalg_example!("assert_eq!(eval(&[(7u32, 1.0), (2, 4.0)], |v| v.truncated(lit(7)))?.to_vec(), [(2, 4.0)]);")]
+    #[track_caller]
+    fn truncated(self, len: Exp<usize>) -> Self;
+
     /// All its `len` numbers; an error as for [`of_len`](Self::of_len).
     ///
     #[doc = linalg_example!("assert_eq!(eval(&[(1u32, 5.0)], |v| v.to_dense(lit(3)))?.to_vec(), [0.0, 5.0, 0.0]);")]

@@ -4,11 +4,14 @@
 #[expect(dead_code, reason = "the language's tests use the rest")]
 mod check;
 
+mod approximation;
 mod bayes;
 mod descent;
 mod examples;
 mod files;
+mod kmeans;
 mod linear;
+mod recommenders;
 mod refusals;
 mod tables;
 
