@@ -8,9 +8,7 @@ from . import report
 from .benchmark import Benchmark
 from .catalogue import WORKLOADS
 from .inputs import FILES, REAL, SHAPES, TINY
-from .venues import Cpu, Gpu, Venue
-
-THREAD_VARIABLES = ("RAYON_NUM_THREADS", "OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS")
+from .venues import Cpu, Gpu, Venue, limit_threads
 
 
 def parse_options() -> tuple[Venue, argparse.Namespace]:
@@ -41,12 +39,6 @@ def parse_options() -> tuple[Venue, argparse.Namespace]:
         parser.error("--samples and --columns must be positive, and --seed must not be negative")
     options.peer = [peer for peer in options.peer if peer in venue.quick_peers or not options.quick]
     return venue, options
-
-
-def limit_threads(threads: int) -> None:
-    """Must come before any pool starts. XLA has no variable: it counts the CPUs that it may use."""
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
 
 
 def main() -> None:

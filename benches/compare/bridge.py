@@ -11,7 +11,7 @@ import numpy as np
 
 from .job import Array, Check, Problem
 
-NESTED, NATIVE, CUDA_PEERS = "BENCH_NESTED", "BENCH_NATIVE", "BENCH_CUDA_PEERS"
+NESTED, NATIVE, MODELS, CUDA_PEERS = "BENCH_NESTED", "BENCH_NATIVE", "BENCH_MODELS", "BENCH_CUDA_PEERS"
 ReceiveNumbers = ctypes.CFUNCTYPE(None, POINTER(c_double), c_size_t)
 ReceiveLengths = ctypes.CFUNCTYPE(None, POINTER(c_size_t), c_size_t)
 

@@ -21,14 +21,10 @@ BUDGET_SECONDS = 0.4
 """Slow contenders get about this long in a cell, and so fewer samples."""
 
 
-@dataclass
-class Entry:
-    """One variant's times in seconds."""
+@dataclass(kw_only=True)
+class Timing:
+    """Times in seconds."""
 
-    contender: Contender
-    variant: str
-    first_call: float
-    """With everything that was prepared for it."""
     samples: list[float] = field(default_factory=list)
 
     @property
@@ -43,14 +39,24 @@ class Entry:
         low, _, high = statistics.quantiles(self.samples, method="inclusive")
         return (high - low) / self.median
 
+
+@dataclass
+class Entry(Timing):
+    """One variant's times."""
+
+    contender: Contender
+    variant: str
+    first_call: float
+    """With everything that was prepared for it."""
+
     @property
     def preparation(self) -> float:
         return max(self.first_call - self.median, 0)
 
 
 @dataclass(eq=False)
-class Runner:
-    entry: Entry
+class Runner[T: Timing]:
+    entry: T
     job: Job
     estimate: float
 
@@ -108,8 +114,8 @@ class Race:
         gc.enable()
         return results
 
-    def _qualify(self, contender: Contender) -> list[Runner]:
-        agreed: dict[str, Runner] = {}
+    def _qualify(self, contender: Contender) -> list[Runner[Entry]]:
+        agreed: dict[str, Runner[Entry]] = {}
         for variant in contender.variants(self.problem.workload):
             words = variant.split()
             if self.left_out.intersection(words) or " ".join(FALLBACKS.get(word, word) for word in words) in agreed:

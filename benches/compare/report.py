@@ -40,7 +40,7 @@ class Cell:
 
     def timing(self, name: str) -> str:
         if entry := self.entries[name]:
-            return _figure(1e6 * entry.median, 3) + ("" if entry.spread is None else f" ±{entry.spread / 2:.0%}")
+            return figure(1e6 * entry.median, 3) + ("" if entry.spread is None else f" ±{entry.spread / 2:.0%}")
         faults = [fault for fault in self.faults if fault.contender.name == name]
         return "wrong" if any(fault.is_wrong for fault in faults) else "failed" if faults else "–"
 
@@ -71,7 +71,7 @@ def workload_table(cells: Sequence[Cell], isas: Sequence[str], venue: Venue) -> 
             cell.label,
             *map(cell.timing, cell.entries),
             " / ".join(
-                _figure(1e3 * entry.preparation, 2) if entry else "–"
+                figure(1e3 * entry.preparation, 2) if entry else "–"
                 for name, entry in cell.entries.items()
                 if name != FLOOR
             ),
@@ -89,7 +89,7 @@ def workload_table(cells: Sequence[Cell], isas: Sequence[str], venue: Venue) -> 
         *(f"ratio, {isa}" for isa in isas),
         *("share of the bandwidth" for _ in shares),
     ]
-    return _section(cells[0].workload, header, rows)
+    return section(cells[0].workload, header, rows)
 
 
 def geometric_means(cells: Sequence[Cell], isas: Sequence[str]) -> str:
@@ -109,7 +109,7 @@ def geometric_means(cells: Sequence[Cell], isas: Sequence[str]) -> str:
         return _times(statistics.geometric_mean(ratio for cell in group if (ratio := cell.ratio(isa))))
 
     rows = [[name, str(len(group)), *(mean(group, isa) for isa in isas)] for name, group in groups.items()]
-    return _section("Geometric mean of the ratio, skewed inputs", ["inputs", "cells", *isas], rows)
+    return section("Geometric mean of the ratio, skewed inputs", ["inputs", "cells", *isas], rows)
 
 
 def losses(cells: Sequence[Cell], isas: Sequence[str]) -> str:
@@ -119,19 +119,19 @@ def losses(cells: Sequence[Cell], isas: Sequence[str]) -> str:
         for isa in isas
         if (ratio := cell.ratio(isa)) and ratio < 1
     ]
-    return _section("Cells below 1×", ["workload", "input", "flatwork", "ratio", "share of the floor's speed"], rows)
+    return section("Cells below 1×", ["workload", "input", "flatwork", "ratio", "share of the floor's speed"], rows)
 
 
 def latencies(cells: Sequence[Cell]) -> str:
     rows = [[cell.workload, *map(cell.timing, cell.entries)] for cell in cells]
-    return _section("Ten elements", ["workload", "stage, compile, plan and run", "warm call"], rows)
+    return section("Ten elements", ["workload", "stage, compile, plan and run", "warm call"], rows)
 
 
 def failures(causes: Sequence[str]) -> str:
     return "### Failures\n\n" + "".join(f"- {cause}\n" for cause in causes)
 
 
-def _section(title: str, header: list[str], rows: list[list[str]]) -> str:
+def section(title: str, header: list[str], rows: list[list[str]]) -> str:
     lines: Iterable[list[str]] = (header, ["---"] + ["--:"] * (len(header) - 1), *rows)
     table = "\n".join(f"| {' | '.join(line)} |" for line in lines) if rows else "None."
     return f"### {title}\n\n{table}\n"
@@ -145,6 +145,6 @@ def _times(ratio: float | None) -> str:
     return "–" if ratio is None else f"{ratio:.2f}×"
 
 
-def _figure(value: float, digits: int) -> str:
+def figure(value: float, digits: int) -> str:
     """To that many significant digits, with no exponent."""
     return f"{float(f'{value:.{digits}g}'):,f}".rstrip("0").rstrip(".")

@@ -1,5 +1,6 @@
 """What differs between a race on the CPU and one on a GPU."""
 
+import os
 import re
 import threading
 import time
@@ -12,6 +13,8 @@ from .bridge import gpu_name, has_isa
 from .contenders import CPU_FLOOR, CPU_PEERS, GPU_FLOOR, GPU_PEERS, Contender, gpu_bandwidth
 from .inputs import HUGE, SIZES
 from .workloads import Workload
+
+THREAD_VARIABLES = ("RAYON_NUM_THREADS", "OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS")
 
 
 class Venue(ABC):
@@ -53,8 +56,7 @@ class Cpu(Venue):
         self.backends = [isa for isa in ("avx512", "avx2") if has_isa(isa)]
 
     def describe(self, threads: int) -> str:
-        facts = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
-        return f"{facts['model name']} (family {facts['cpu family']}, model {facts['model']}), threads: {threads}"
+        return describe_cpu(threads)
 
     def peers_in(self, workload: Workload) -> tuple[str, ...]:
         return workload.peers
@@ -63,10 +65,7 @@ class Cpu(Venue):
         return map(prepare, items)
 
     def settle(self) -> None:
-        own, deadline = str(threading.get_native_id()), time.perf_counter() + 10
-        while any(_is_running(thread) for thread in Path("/proc/self/task").iterdir() if thread.name != own):
-            if time.perf_counter() > deadline:
-                raise RuntimeError("a contender's threads do not go idle")
+        wait_for_idle_threads()
 
     def is_usable(self) -> bool:
         return True
@@ -94,6 +93,24 @@ class Gpu(Venue):
 
     def is_usable(self) -> bool:
         return gpu_name() is not None
+
+
+def limit_threads(threads: int) -> None:
+    """Must come before any pool starts. XLA has no variable: it counts the CPUs that it may use."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
+
+
+def describe_cpu(threads: int) -> str:
+    facts = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    return f"{facts['model name']} (family {facts['cpu family']}, model {facts['model']}), threads: {threads}"
+
+
+def wait_for_idle_threads() -> None:
+    own, deadline = str(threading.get_native_id()), time.perf_counter() + 10
+    while any(_is_running(thread) for thread in Path("/proc/self/task").iterdir() if thread.name != own):
+        if time.perf_counter() > deadline:
+            raise RuntimeError("a contender's threads do not go idle")
 
 
 def _is_running(thread: Path) -> bool:
