@@ -68,11 +68,11 @@ macro_rules! planned_backend {
                 inputs: Vec<Value>,
                 spare: &mut Vec<Buffer<'static>>,
             ) -> Result<Value<'static>> {
-                self.run(&program.executable, inputs, spare)
+                program.executable.run(self, inputs, spare)
             }
 
             fn execute_counting(&self, program: &Compiled, inputs: Vec<Value>) -> Result<(Value<'static>, Cost)> {
-                self.measure(&program.executable, inputs)
+                program.executable.measure(self, inputs)
             }
         }
     };

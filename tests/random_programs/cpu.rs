@@ -56,7 +56,7 @@ fn the_cpu_does_the_work_of_the_nested_program() {
         let lean = flatwork_reference::trace(&program, &case.inputs, u64::MAX).expect("the case is small");
         // The program as generated has dead work too, but simplifying must not add any.
         let (counted, nodes) = (lean.elements.min(case.trace.elements), program.nodes.len() as u64);
-        let Ok((result, cost)) = CPUS[0].1.measure(&Executable::new(program), &case.inputs) else { return Ok(()) };
+        let Ok((result, cost)) = Executable::new(program).measure(&CPUS[0].1, &case.inputs) else { return Ok(()) };
         let returned: u64 = columns(&result).iter().map(|column| column.len() as u64).sum();
         let (carried, processed) = (lean.carried, cost.elements);
         match processed <= FACTOR * (counted + carried + returned + nodes) {
@@ -116,7 +116,7 @@ impl<'c> Runner<'c> {
 
     fn run(&mut self, cpu: &Cpu, isa: Isa, stress: Option<Stress>) -> Result<Value<'static>> {
         let cpu = stress.into_iter().fold(cpu.clone().isa(isa), |cpu, (tile, grain)| cpu.stressed(tile, grain));
-        cpu.run(&self.executable, &self.case.inputs, &mut self.spare)
+        self.executable.run(&cpu, &self.case.inputs, &mut self.spare)
     }
 
     /// Gives up the buffers of a result. Some may be shared with the inputs, and must then be left alone.

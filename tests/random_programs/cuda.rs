@@ -30,7 +30,7 @@ fn cuda_gives_the_same_bits_on_every_call() {
 fn cuda_gives_the_same_error_as_the_cpu() {
     let may_fail = |case: &Case| !case.trace.failures.is_empty();
     for_all_runs(Floats::Exact, may_fail, |case, executable, run| {
-        match (run(), Cpu::new().run(executable, &case.inputs, &mut Vec::new())) {
+        match (run(), executable.run(&Cpu::new(), &case.inputs, &mut Vec::new())) {
             (Ok(_), Ok(_)) => Ok(()),
             (got, expected) => agreement::to_the_bit(&got, &expected),
         }
@@ -54,7 +54,7 @@ fn for_all_runs(
         }
         let executable = Executable::new(case.simplified());
         settings.iter().try_for_each(|(name, cuda)| {
-            let run = || cuda.run(&executable, &case.inputs, &mut Vec::new());
+            let run = || executable.run(cuda, &case.inputs, &mut Vec::new());
             property(case, &executable, &run).map_err(|cause| format!("{cause}\non CUDA, {name}"))
         })
     });

@@ -26,7 +26,7 @@ fn gradients_agree_with_finite_differences() {
         verify(&slope);
         let (left, right) = ((at - before) / STEP, (after - at) / STEP);
         let is_close = |a: f64, b: f64| (a - b).abs() <= 1e-4 * (1.0 + a.abs());
-        let on_cpu = |program| cpu.run(&Executable::new(simplify(program)), &case.inputs, &mut Vec::new());
+        let on_cpu = |program| Executable::new(simplify(program)).run(&cpu, &case.inputs, &mut Vec::new());
         let actual = flatwork_reference::run(&slope, &case.inputs).map_err(|error| format!("it fails: {error}"))?;
         // At a jump or a kink the differences say nothing. A `select` passes on the NaN gradient of its other side.
         if !is_close(left, right) || !number(&actual).is_finite() {
@@ -61,7 +61,7 @@ fn a_gradient_costs_a_multiple_of_its_function() {
         let (value, slope) = (simplify(&value), simplify(&slope));
         let Ok(forward) = trace(&value, &case.inputs, 10 * case.trace.elements + 1_000_000) else { return Ok(()) };
         let nodes = value.nodes.len() as u64;
-        let measure = |program| cpu.measure(&Executable::new(program), &case.inputs).map(|(_, cost)| cost.elements);
+        let measure = |program| Executable::new(program).measure(&cpu, &case.inputs).map(|(_, cost)| cost.elements);
         let (Ok(function), Ok(gradient)) = (measure(value), measure(slope)) else { return Ok(()) };
         let given: u64 = case.inputs.iter().flat_map(columns).map(|column| column.len() as u64).sum();
         let carried = forward.carried * u64::from(forward.carried.max(1).ilog2());

@@ -10,8 +10,6 @@ mod workers;
 pub use flatwork_host::{Cost, Executable};
 
 use flatwork_segmented::simd::{Isa, MAX_TILE};
-use flatwork_segmented::{Buffer, Result, Value};
-use std::borrow::Cow;
 use std::sync::LazyLock;
 use workers::{Parts, Workers};
 
@@ -62,27 +60,6 @@ impl Cpu {
     #[doc(hidden)]
     pub fn stressed(self, tile: usize, grain: usize) -> Self {
         Self { max_tile: tile.clamp(1, MAX_TILE), grain: grain.max(1), poisons: true, ..self }
-    }
-
-    /// Runs a program. It may take memory from `spare`, the buffers that the caller has given up, and from owned inputs.
-    #[doc(hidden)]
-    pub fn run<'i, 'v: 'i>(
-        &self,
-        program: &Executable,
-        inputs: impl Into<Cow<'i, [Value<'v>]>>,
-        spare: &mut Vec<Buffer<'static>>,
-    ) -> Result<Value<'static>> {
-        program.run(self, inputs.into(), spare).map(|(result, _)| result)
-    }
-
-    /// Runs a program, and counts what it does.
-    #[doc(hidden)]
-    pub fn measure<'i, 'v: 'i>(
-        &self,
-        program: &Executable,
-        inputs: impl Into<Cow<'i, [Value<'v>]>>,
-    ) -> Result<(Value<'static>, Cost)> {
-        program.run(self, inputs.into(), &mut Vec::new())
     }
 
     /// Cuts a plain pass over `len` scalars into tasks.

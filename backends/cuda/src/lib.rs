@@ -13,11 +13,9 @@ mod scatter;
 mod sort;
 
 use device::Device;
-use flatwork_host::{Cost, Executable};
-use flatwork_segmented::{Buffer, Result, Value};
+use flatwork_segmented::Result;
 use parking_lot::Mutex;
 use run::Run;
-use std::borrow::Cow;
 use std::sync::Arc;
 
 /// Runs programs on an NVIDIA GPU. It needs the driver and NVRTC at run time, and nothing to build.
@@ -75,26 +73,5 @@ impl Cuda {
     #[doc(hidden)]
     pub fn stressed(self) -> Self {
         Self { is_stressed: true, ..self }
-    }
-
-    /// Runs a program. It may take memory from `spare`, the buffers that the caller has given up, and from owned inputs.
-    #[doc(hidden)]
-    pub fn run<'i, 'v: 'i>(
-        &self,
-        program: &Executable,
-        inputs: impl Into<Cow<'i, [Value<'v>]>>,
-        spare: &mut Vec<Buffer<'static>>,
-    ) -> Result<Value<'static>> {
-        program.run(self, inputs.into(), spare).map(|(result, _)| result)
-    }
-
-    /// Runs a program, and counts what it does.
-    #[doc(hidden)]
-    pub fn measure<'i, 'v: 'i>(
-        &self,
-        program: &Executable,
-        inputs: impl Into<Cow<'i, [Value<'v>]>>,
-    ) -> Result<(Value<'static>, Cost)> {
-        program.run(self, inputs.into(), &mut Vec::new())
     }
 }

@@ -1,6 +1,6 @@
 //! Moves a program's inputs into the root values, and its result out of them.
 
-use crate::columns::assemble;
+use crate::columns::elements;
 use crate::walk::Host;
 use crate::{Datum, Descriptor, Machine};
 use flatwork_lifting::flat::{Columns, Op, Packed};
@@ -50,9 +50,8 @@ impl<'a, M: Machine> Host<'a, M> {
             Packed::Tuple(fields) => {
                 Value::Tuple(fields.iter().map(|field| self.extract(field)).collect::<Result<_>>()?)
             }
-            Packed::Array(_, shape) => {
-                let mut parts = packed.parts().into_iter().map(|id| self.data[id].clone());
-                let column = assemble(&mut self.machine, shape, &mut parts)?;
+            Packed::Array(len, shape) => {
+                let column = elements(&mut self.machine, shape, self.data[*len].size(), &mut |id| &self.data[id])?;
                 Value::Array(column.to_owned_with(&mut |borrowed| self.copy(borrowed.ty(), &[borrowed]))?)
             }
         })

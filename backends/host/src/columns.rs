@@ -2,8 +2,9 @@
 
 use crate::walk::Host;
 use crate::{Datum, Descriptor, Machine, lengths_differ, too_many_elements};
-use flatwork_lifting::flat::Columns;
+use flatwork_lifting::flat::{Columns, ValueId};
 use flatwork_segmented::{Buffer, Column, Result, ScalarType, Segments};
+use std::borrow::Borrow;
 use std::sync::Arc;
 
 /// The array whose parts come next: its length, and then those of `shape`.
@@ -13,23 +14,24 @@ pub(crate) fn assemble<'a>(
     parts: &mut impl Iterator<Item = Datum<'a>>,
 ) -> Result<Column<'a>> {
     let len = parts.next().unwrap_or_default().size();
-    elements(machine, shape, len, parts)
+    elements(machine, shape, len, &mut |_| parts.next().unwrap_or_default())
 }
 
-fn elements<'a>(
+/// An array of `len` elements, from what `part` gives for each value that `shape` names.
+pub(crate) fn elements<'a, D: Borrow<Datum<'a>>>(
     machine: &mut impl Machine,
     shape: &Columns,
     len: usize,
-    parts: &mut impl Iterator<Item = Datum<'a>>,
+    part: &mut impl FnMut(ValueId) -> D,
 ) -> Result<Column<'a>> {
     Ok(match shape {
-        Columns::Scalars(_) => Column::Scalars(prefix(parts.next().unwrap_or_default().buffer(), len)?),
+        Columns::Scalars(id) => Column::Scalars(prefix(part(*id).borrow().buffer(), len)?),
         Columns::Tuples(fields) => {
-            Column::Tuples(len, fields.iter().map(|field| elements(machine, field, len, parts)).collect::<Result<_>>()?)
+            Column::Tuples(len, fields.iter().map(|field| elements(machine, field, len, part)).collect::<Result<_>>()?)
         }
-        Columns::Rows(_, inner) => {
-            let segments = segments(machine, parts.next().unwrap_or_default().descriptor(), len)?;
-            let inner = elements(machine, inner, segments.total(), parts)?;
+        Columns::Rows(id, inner) => {
+            let segments = segments(machine, part(*id).borrow().descriptor(), len)?;
+            let inner = elements(machine, inner, segments.total(), part)?;
             Column::rows(segments, inner)
         }
     })

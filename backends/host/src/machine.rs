@@ -95,6 +95,9 @@ pub trait Machine {
     /// Takes back the memory of `datum`, unless something else still holds it.
     fn release(&mut self, datum: Datum);
 
+    /// Is called first if the [cost](Self::cost) will be wanted.
+    fn measure(&mut self) {}
+
     /// The elements that the launched kernels have visited, and the peak of memory. The host counts the rest.
     fn cost(&self) -> Cost;
 }

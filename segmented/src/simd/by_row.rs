@@ -2,7 +2,7 @@
 
 use super::isa::Target;
 use super::monoid::{Monoid, attains};
-use super::prefetch::prefetch_ahead;
+use super::prefetch::Ahead;
 use super::vector::{Vector, lanes, lanes_mut, to_bits, vectors};
 use super::{BLOCK, RowTile};
 use fearless_simd::prelude::*;
@@ -24,14 +24,13 @@ pub(super) static LOW_BITS: [u64; 256] = {
 pub(super) fn accumulate<S: Simd, V: Vector<S>>(
     simd: S,
     monoid: impl Monoid<S, V>,
-    x: &[V::Element],
-    mut start: usize,
-    end: usize,
+    (x, ahead): (&[V::Element], Ahead),
+    (mut start, end): (usize, usize),
 ) -> V {
     let mut total = monoid.identity(simd);
     while end - start > BLOCK {
         let block = &x[start..start + BLOCK];
-        prefetch_ahead(block);
+        ahead.of(block);
         let mut part = monoid.encode(V::load(simd, block, 0));
         for lane in vectors::<S, V>().skip(1) {
             part = monoid.combine(part, monoid.encode(V::load(simd, block, lane)));
@@ -40,10 +39,12 @@ pub(super) fn accumulate<S: Simd, V: Vector<S>>(
     }
     // It is moved back where it would pass the end of `x`.
     let at = start.min(x.len() - BLOCK);
-    let (block, live) = (&x[at..at + BLOCK], LOW_BITS[end - start].wrapping_shl((start - at) as u32));
-    prefetch_ahead(block);
+    let block = &x[at..at + BLOCK];
+    let live =
+        if at == start { &LOW_BITS[end - start] } else { &LOW_BITS[end - start].wrapping_shl((start - at) as u32) };
+    ahead.of(block);
     for lane in vectors::<S, V>() {
-        total = V::blend(&live, lane, monoid.combine(total, monoid.encode(V::load(simd, block, lane))), total);
+        total = V::blend(live, lane, monoid.combine(total, monoid.encode(V::load(simd, block, lane))), total);
     }
     total
 }
@@ -55,15 +56,18 @@ pub(super) fn halve<S: Simd, V: Vector<S>>(monoid: impl Monoid<S, V>, a: V, b: V
     monoid.combine(even, odd)
 }
 
+/// The bits of the combination of all lanes of a coded vector.
+#[inline(always)]
+pub(super) fn collapse<S: Simd, V: Vector<S>>(monoid: impl Monoid<S, V>, mut total: V) -> u64 {
+    for _ in 0..V::LEN.ilog2() {
+        total = halve(monoid, total, total);
+    }
+    to_bits(monoid.decode(total)[0])
+}
+
 #[inline(never)]
 pub(super) fn reduce_one<S: Target, V: Vector<S>>(monoid: impl Monoid<S, V>, n: usize, x: &[u8]) -> u64 {
-    vectorized!(S, simd => {
-        let mut total = accumulate(simd, monoid, lanes(x, n), 0, n);
-        for _ in 0..V::LEN.ilog2() {
-            total = halve(monoid, total, total);
-        }
-        to_bits(monoid.decode(total)[0])
-    })
+    vectorized!(S, simd => collapse(monoid, accumulate(simd, monoid, (lanes(x, n), Ahead::far(x)), (0, n))))
 }
 
 /// Writes `f` of each lane of `x`, if there is an `x`, and its row's value.

@@ -22,14 +22,6 @@ pub(super) struct Flags {
     pub occupied: [u64; BLOCKS],
 }
 
-/// How to find the lanes at which rows end.
-pub(super) enum Ends<'a> {
-    /// By marking the end of each row in this scratch space.
-    Marked(&'a mut Marks),
-    /// By copying a [descriptor's bits](super::row_ends) from bit `start`.
-    Cached { bits: &'a [u64], start: usize },
-}
-
 /// A block for leading empty rows to mark, then a byte for each lane, which is zero between uses.
 /// Any `u16` is within its bounds, so no index is checked.
 pub(super) type Marks = [u8; BLOCK + (1 << 16)];
@@ -38,12 +30,12 @@ impl Flags {
     /// Enough for a scan of one row.
     pub const ONE_ROW: Self = Self { joins: [[u64::MAX; _]; _], ends: [0; _], occupied: [0; _] };
 
-    pub fn describe<S: Target>(&mut self, tile: &RowTile, ends: Ends) {
+    /// With `marks` it finds the ends of the rows; without, they have been [copied](Self::copy_ends).
+    pub fn describe<S: Target>(&mut self, tile: &RowTile, marks: Option<&mut Marks>) {
         let (offsets, blocks) = (tile.padded_offsets(), tile.elements().div_ceil(BLOCK));
         vectorized!(S, simd => {
-            match ends {
-                Ends::Marked(marks) => self.mark_ends(simd, offsets, blocks, marks),
-                Ends::Cached { bits, start } => self.copy_ends(simd, &bits[start / BLOCK..], start % BLOCK, blocks),
+            if let Some(marks) = marks {
+                self.mark_ends(simd, offsets, blocks, marks);
             }
             self.find_occupied(simd, offsets);
             self.find_joins(simd, blocks);
@@ -64,12 +56,10 @@ impl Flags {
         }
     }
 
-    #[inline(always)]
-    fn copy_ends<S: Simd>(&mut self, simd: S, bits: &[u64], skipped: usize, blocks: usize) {
-        for block in (0..blocks).step_by(S::u64s::LEN) {
-            let (low, high) = (S::u64s::load(simd, bits, block), S::u64s::load(simd, bits, block + 1));
-            (low >> skipped as u32 | (high << 1) << (BLOCK - 1 - skipped) as u32).store(&mut self.ends, block);
-        }
+    /// Takes the ends of the rows from `len` of a [descriptor's bits](super::row_ends), from bit `start`.
+    pub fn copy_ends<S: Target>(&mut self, bits: &[u64], start: usize, len: usize) {
+        let (bits, blocks) = (&bits[start / BLOCK..], len.div_ceil(BLOCK));
+        vectorized!(S, simd => shift_words(simd, bits, start % BLOCK, blocks, &mut self.ends));
         prefetch_past(&bits[..blocks], size_of_val(&bits[..blocks]) + BLOCK);
     }
 
@@ -99,5 +89,14 @@ impl Flags {
                 joins.store(&mut self.joins[step], block);
             }
         }
+    }
+}
+
+/// Writes `count` words of the bits of `words` that follow the first `skipped`. It reads and writes whole vectors.
+#[inline(always)]
+pub(super) fn shift_words<S: Simd>(simd: S, words: &[u64], skipped: usize, count: usize, out: &mut [u64; BLOCKS]) {
+    for at in (0..count).step_by(S::u64s::LEN) {
+        let (low, high) = (S::u64s::load(simd, words, at), S::u64s::load(simd, words, at + 1));
+        (low >> skipped as u32 | (high << 1) << (BLOCK - 1 - skipped) as u32).store(out, at);
     }
 }

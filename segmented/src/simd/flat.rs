@@ -18,11 +18,50 @@ use super::generate::lane_numbers;
 use super::isa::Target;
 use super::map::blocks_mut;
 use super::monoid::{Monoid, attains};
-use super::prefetch::prefetch_ahead;
+use super::prefetch::Ahead;
 use super::tile::Packed;
 use super::vector::{GROUP, Vector, lanes, vectors};
 use super::{BLOCK, MAX_TILE, RowTile};
 use fearless_simd::prelude::*;
+
+/// The lanes that a scan takes, in order.
+pub(super) trait Source<V> {
+    fn blocks(&self) -> usize;
+
+    /// The vector at the lane `at` of `block`.
+    fn load(&self, block: usize, at: usize) -> V;
+
+    /// Is called while that vector is scanned, to begin on later lanes.
+    fn meanwhile(&mut self, block: usize, at: usize);
+}
+
+struct Stored<'a, S, T>(S, &'a [[T; BLOCK]], Ahead);
+
+impl<'a, S, T: bytemuck::Pod> Stored<'a, S, T> {
+    #[inline(always)]
+    fn new(simd: S, x: &'a [u8], n: usize) -> Self {
+        Self(simd, lanes(x, n).as_chunks().0, Ahead::far(x))
+    }
+}
+
+impl<S: Simd, V: Vector<S>> Source<V> for Stored<'_, S, V::Element> {
+    #[inline(always)]
+    fn blocks(&self) -> usize {
+        self.1.len()
+    }
+
+    #[inline(always)]
+    fn load(&self, block: usize, at: usize) -> V {
+        V::load(self.0, &self.1[block], at)
+    }
+
+    #[inline(always)]
+    fn meanwhile(&mut self, block: usize, at: usize) {
+        if at == 0 {
+            self.2.of(&self.1[block]);
+        }
+    }
+}
 
 /// Gives `emit` each vector of the coded inclusive scan, with its block and its first lane in that.
 #[inline(always)]
@@ -30,23 +69,22 @@ fn scan_with<S: Simd, V: Vector<S>>(
     simd: S,
     monoid: impl Monoid<S, V>,
     flags: &Flags,
-    x: &[V::Element],
+    x: &mut impl Source<V>,
     mut emit: impl FnMut(usize, usize, V),
 ) {
-    assert!(x.len() <= MAX_TILE);
+    assert!(x.blocks() <= BLOCKS);
     let mut last_windows = [monoid.identity(simd); STEPS];
     let mut scanned = monoid.identity(simd);
-    for (block, x) in x.as_chunks::<BLOCK>().0.iter().enumerate() {
-        prefetch_ahead(x);
+    for block in 0..x.blocks() {
         // Several vectors take each step together, because the steps of one are a long chain.
         for group in 0..BLOCK / (GROUP * V::LEN) {
             let at = |vector: usize| (group * GROUP + vector) * V::LEN;
             let mut windows = [scanned; GROUP];
             for (vector, window) in windows.iter_mut().enumerate() {
-                *window = monoid.encode(V::load(simd, x, at(vector)));
+                *window = monoid.encode(x.load(block, at(vector)));
             }
             macro_rules! steps {
-                ($($step:literal)*) => {$(if const { 1 << $step < V::LEN } {
+                ($($step:literal)*) => {$(x.meanwhile(block, at($step)); if const { 1 << $step < V::LEN } {
                     let mut earlier = windows;
                     for earlier in &mut earlier {
                         *earlier = earlier.after::<{ 1 << $step }>(std::mem::replace(&mut last_windows[$step], *earlier));
@@ -56,6 +94,7 @@ fn scan_with<S: Simd, V: Vector<S>>(
                     }
                 })*};
             }
+            const { assert!(GROUP == 4, "each step lets the source work on one vector") };
             steps!(0 1 2 3);
             for (vector, window) in windows.into_iter().enumerate() {
                 scanned = V::blend(
@@ -138,25 +177,46 @@ pub(super) fn scan<S: Target, V: Vector<S>>(
     x: &[u8],
     out: &mut [u8],
 ) {
-    let (x, out) = (lanes(x, n), blocks_mut(out, n));
-    vectorized!(S, simd => scan_with(simd, monoid, flags, x, #[inline(always)] |block, at, scanned| {
+    let out = blocks_mut(out, n);
+    vectorized!(S, simd => scan_with(simd, monoid, flags, &mut Stored::new(simd, x, n), #[inline(always)] |block, at, scanned| {
         monoid.decode(scanned).store(&mut out[block], at);
     }));
 }
 
 #[inline(never)]
 pub(super) fn reduce<S: Target, V: Vector<S>>(monoid: impl Monoid<S, V>, tile: &RowTile, x: &[u8], out: &mut [u8]) {
-    let (flags, packed) = (&*tile.flags::<S>(), &mut *tile.packed());
-    let (x, out) = (lanes(x, tile.elements()), blocks_mut(out, tile.rows()));
-    vectorized!(S, simd => {
-        let mut count = 0;
-        scan_with(simd, monoid, flags, x, #[inline(always)] |block, at, scanned| {
+    vectorized!(S, simd => reduce_from(simd, monoid, tile, &mut Stored::new(simd, x, tile.elements()), out));
+}
+
+#[inline(always)]
+pub(super) fn reduce_from<S: Target, V: Vector<S>>(
+    simd: S,
+    monoid: impl Monoid<S, V>,
+    tile: &RowTile,
+    x: &mut impl Source<V>,
+    out: &mut [u8],
+) {
+    let (flags, packed, out) = (&*tile.flags::<S>(), &mut *tile.packed(), blocks_mut(out, tile.rows()));
+    let mut count = 0;
+    scan_with(
+        simd,
+        monoid,
+        flags,
+        x,
+        #[inline(always)]
+        |block, at, scanned| {
             pack(scanned, V::bits(&flags.ends[block], at), packed, &mut count);
-        });
-        unpack::<S, V>(simd, &flags.occupied[..out.len()], packed, #[inline(always)] |row, occupied, results| {
+        },
+    );
+    unpack::<S, V>(
+        simd,
+        &flags.occupied[..out.len()],
+        packed,
+        #[inline(always)]
+        |row, occupied, results| {
             monoid.decode(occupied.select(results, monoid.identity(simd))).store(&mut out[row / BLOCK], row % BLOCK);
-        });
-    });
+        },
+    );
 }
 
 pub(super) fn expand<S: Target, V: Vector<S>>(tile: &RowTile, per_row: &[u8], out: &mut [u8]) {

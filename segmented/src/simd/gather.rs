@@ -2,7 +2,7 @@
 
 use super::isa::Target;
 use super::map::{Operand, blocks_mut, first_failure};
-use super::prefetch::{NEAR, prefetch_past};
+use super::prefetch::Ahead;
 use super::vector::{Vector, from_bits, lanes, vectors};
 use super::{BLOCK, CheckedGatherFn, GatherFn, GatherWithFn, Isa, Lanes, MapFn};
 use crate::{BinaryOp, ScalarType};
@@ -92,6 +92,7 @@ macro_rules! with_index {
         }
     };
 }
+pub(super) use with_index;
 
 fn gathers<S: Target>(width: usize, index: ScalarType) -> Gathers {
     fn of<S: Target, V: Vector<S>>(index: ScalarType) -> Gathers {
@@ -123,7 +124,7 @@ fn products<S: Target, V: Vector<S>>(index: ScalarType) -> GatherWithFn {
     with_index!(index, make)
 }
 
-fn reached<T: Pod>(source: &[u8], reach: usize) -> &[T] {
+pub(super) fn reached<T: Pod>(source: &[u8], reach: usize) -> &[T] {
     // An empty source need not be aligned.
     let source: &[T] = if source.is_empty() { &[] } else { bytemuck::cast_slice(source) };
     &source[..source.len().min(reach)]
@@ -147,10 +148,10 @@ fn product<S: Target, V: Vector<S>, I: Vector<S, Element: Into<u64>>>(
     factors: Lanes,
     out: &mut [u8],
 ) -> Option<usize> {
-    let factors = Operand::new(factors, n);
+    let (ahead, factors) = (Ahead::near(factors.bytes), Operand::new(factors, n));
     vectorized!(S, simd => gather_map::<S, V, I>(simd, (n, indices, source, out), #[inline(always)] |block, at, x| {
         let factors = &factors.block(block)[at..at + V::LEN];
-        prefetch_past(factors, NEAR);
+        ahead.of(factors);
         x * V::load(simd, factors, 0)
     }))
 }
@@ -162,16 +163,15 @@ fn gather_map<S: Simd, V: Vector<S>, I: Vector<S, Element: Into<u64>>>(
     (n, indices, source, out): (usize, &[u8], &[V::Element], &mut [u8]),
     f: impl Fn(usize, usize, V) -> V,
 ) -> Option<usize> {
+    let ahead = Ahead::near(indices);
     let (indices, mut failure) = (lanes::<I::Element>(indices, n).as_chunks::<BLOCK>().0, None);
-    let reach = u64::MAX >> (64 - 8 * I::WIDTH);
-    let last = (source.len() as u64).checked_sub(1).map(|last| from_bits::<I::Element>(last.min(reach)));
+    let last = last_index::<_, I::Element>(source);
     for (block, (out, indices)) in blocks_mut(out, n).iter_mut().zip(indices).enumerate() {
-        prefetch_past(indices, NEAR);
-        let mut greatest = I::repeat(simd, 0);
-        for at in vectors::<S, I>() {
-            greatest = greatest.max(I::load(simd, indices, at));
-        }
-        if last.is_some_and(|last| greatest.simd_le(last).all_true()) {
+        ahead.of(indices);
+        if last.is_some_and(
+            #[inline(always)]
+            |last| none_past(indices, I::splat(simd, last)),
+        ) {
             for at in vectors::<S, V>() {
                 // SAFETY: no index of the block is past the last.
                 let values = unsafe { read_unchecked(simd, source, &indices[at..at + V::LEN]) };
@@ -188,12 +188,28 @@ fn gather_map<S: Simd, V: Vector<S>, I: Vector<S, Element: Into<u64>>>(
     failure
 }
 
+#[inline(always)]
+pub(super) fn none_past<S: Simd, I: Vector<S>>(indices: &[I::Element; BLOCK], last: I) -> bool {
+    let mut greatest = I::repeat(last.token(), 0);
+    for at in vectors::<S, I>() {
+        greatest = greatest.max(I::load(last.token(), indices, at));
+    }
+    greatest.simd_le(last).all_true()
+}
+
+/// The greatest index into `source` that an `I` can hold.
+#[inline(always)]
+pub(super) fn last_index<T, I: Pod>(source: &[T]) -> Option<I> {
+    let reach = u64::MAX >> (64 - 8 * size_of::<I>());
+    (source.len() as u64).checked_sub(1).map(|last| from_bits(last.min(reach)))
+}
+
 /// `source` at a vector's worth of `indices`. The reads are volatile, or LLVM would make gathers of them.
 ///
 /// # Safety
 /// They must all be in range.
 #[inline(always)]
-unsafe fn read_unchecked<S: Simd, V: Vector<S>, I: Pod>(simd: S, source: &[V::Element], indices: &[I]) -> V {
+pub(super) unsafe fn read_unchecked<S: Simd, V: Vector<S>, I: Pod>(simd: S, source: &[V::Element], indices: &[I]) -> V {
     #[derive(Clone, Copy)]
     #[repr(C, packed)]
     struct Word(u64);

@@ -68,21 +68,22 @@ impl Isa {
 
 /// An instruction set whose token can be had from nothing, so that a primitive can be a plain function pointer.
 pub(crate) trait Target: Simd {
-    fn detect() -> Self;
+    fn proof() -> Self;
 }
 
 macro_rules! targets {
-    ($($arch:literal $token:ident $detect:ident),*) => {$(
+    ($($arch:literal $token:ident),*) => {$(
         #[cfg(target_arch = $arch)]
         impl Target for fearless_simd::$token {
-            #[inline(never)]
-            fn detect() -> Self {
-                Level::new().$detect().expect("an `Isa` is made only if the processor has it")
+            #[inline(always)]
+            fn proof() -> Self {
+                // SAFETY: only `with_target!` names a target, for an `Isa`, and one is made only if the processor has it.
+                unsafe { Self::assume_supported() }
             }
         }
     )*};
 }
-targets!("x86_64" Avx512 as_avx512, "x86_64" Avx2 as_avx2, "x86_64" Sse2 as_sse2, "aarch64" Neon as_neon);
+targets!("x86_64" Avx512, "x86_64" Avx2, "x86_64" Sse2, "aarch64" Neon);
 
 /// Evaluates `$body` with the type `$S` standing for the [`Target`] of an [`Isa`].
 macro_rules! with_target {
@@ -109,7 +110,7 @@ macro_rules! with_target {
 /// Compiles `$body` for the [`Target`] `$S`, whose token it calls `$simd`.
 macro_rules! vectorized {
     ($S:ty, $simd:pat => $body:expr) => {{
-        let token = <$S as $crate::simd::isa::Target>::detect();
+        let token = <$S as $crate::simd::isa::Target>::proof();
         fearless_simd::Simd::vectorize(
             token,
             #[inline(always)]

@@ -1,15 +1,16 @@
 //! Subsets of a tile's lanes, and the moves between the tile and the lanes that are kept.
 
+use super::flags::{BLOCKS, shift_words};
 use super::isa::Target;
 use super::vector::{Vector, lanes, lanes_mut, vectors};
-use super::{BLOCK, Isa, MAX_TILE};
+use super::{BLOCK, Isa, padded};
 use fearless_simd::prelude::*;
 
 /// Which lanes of a tile are kept.
 #[derive(Clone, Debug)]
 pub struct Mask {
     /// Those past the tile's lanes are zero.
-    words: [u64; MAX_TILE / BLOCK],
+    words: [u64; BLOCKS],
     len: usize,
     count: usize,
 }
@@ -31,19 +32,31 @@ impl Mask {
 
     /// The `n` bits of `words` from the bit `first`. Those past the end are not set.
     pub fn from_bits(isa: Isa, n: usize, words: &[u64], first: usize) -> Self {
-        let word = |index: usize| u128::from(words.get(first / BLOCK + index).copied().unwrap_or(0));
-        with_target!(isa, S => vectorized!(S, _ => Self::from_fn(n, #[inline(always)] |block| {
-            ((word(block) | word(block + 1) << BLOCK) >> (first % BLOCK)) as u64
-        })))
+        let (rest, count) = (words.get(first / BLOCK..).unwrap_or(&[]), n.div_ceil(BLOCK));
+        let (mut near_end, mut shifted);
+        let rest = if rest.len() > BLOCKS {
+            rest
+        } else {
+            near_end = [0; BLOCKS + 1];
+            near_end[..rest.len()].copy_from_slice(rest);
+            &near_end
+        };
+        shifted = [0; BLOCKS];
+        with_target!(isa, S => vectorized!(S, simd => {
+            shift_words(simd, rest, first % BLOCK, count, &mut shifted);
+            Self::from_fn(n, #[inline(always)] |block| shifted[block])
+        }))
     }
 
     #[inline(always)]
     fn from_fn(n: usize, word: impl Fn(usize) -> u64) -> Self {
         let mut mask = Self { words: [0; _], len: n, count: 0 };
-        for (block, out) in mask.words[..n.div_ceil(BLOCK)].iter_mut().enumerate() {
-            *out = word(block) & u64::MAX >> ((block + 1) * BLOCK).saturating_sub(n);
-            mask.count += out.count_ones() as usize;
+        let words = &mut mask.words[..n.div_ceil(BLOCK)];
+        for (block, out) in words.iter_mut().enumerate() {
+            *out = word(block);
         }
+        words.last_mut().into_iter().for_each(|last| *last &= u64::MAX >> (padded(n) - n));
+        mask.count = words.iter().map(|word| word.count_ones() as usize).sum();
         mask
     }
 
@@ -74,30 +87,8 @@ impl Mask {
 }
 
 impl Isa {
-    /// Writes for each word the number of bits that are set in those before it.
-    pub fn count_bits(self, words: &[u64], before: &mut [usize]) {
-        with_target!(self, S => vectorized!(S, _ => {
-            let mut total = 0;
-            for (before, word) in before.iter_mut().zip(words) {
-                *before = total;
-                total += word.count_ones() as usize;
-            }
-        }))
-    }
-
-    /// Replaces each position by the number of bits that are set before it, given the counts of
-    /// [`count_bits`](Self::count_bits). The last word must be zero, and stands for all after it.
-    pub fn rank_bits(self, words: &[u64], before: &[usize], positions: &mut [usize]) {
-        with_target!(self, S => vectorized!(S, _ => {
-            let last = words.len().min(before.len()).checked_sub(1).expect("there is a last word");
-            for position in positions {
-                let word = (*position / BLOCK).min(last);
-                *position = before[word] + (words[word] & !(u64::MAX << (*position % BLOCK))).count_ones() as usize;
-            }
-        }))
-    }
-
-    /// Moves the kept lanes, of `width` bytes, to the front of `out`, which has room for the whole tile.
+    /// Moves the kept lanes, of `width` bytes, to the front of `out`, which has room for the whole tile, or else for
+    /// the padded kept lanes and a block more.
     pub fn compress(self, width: usize) -> fn(&Mask, x: &[u8], out: &mut [u8]) {
         with_target!(self, S => match width {
             1 => compress_bytes,
@@ -119,7 +110,7 @@ impl Isa {
 }
 
 fn compress<S: Target, V: Vector<S>>(mask: &Mask, x: &[u8], out: &mut [u8]) {
-    let (x, out) = (lanes(x, mask.len).as_chunks::<BLOCK>().0, lanes_mut(out, mask.len));
+    let (x, out) = (lanes(x, mask.len).as_chunks::<BLOCK>().0, lanes_mut(out, mask.len.min(mask.count + V::LEN)));
     vectorized!(S, simd => {
         let mut count = 0;
         for (x, word) in x.iter().zip(mask.words()) {

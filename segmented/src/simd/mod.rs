@@ -37,20 +37,24 @@ mod elementary;
 mod flags;
 mod flat;
 mod gather;
+mod gathered_sums;
 mod generate;
 mod map;
 mod mask;
 mod monoid;
 mod prefetch;
+mod ranks;
 mod row_ends;
 mod rows;
 mod runs;
+mod schedule;
 mod tile;
 pub(crate) mod vector;
 mod windows;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+pub use gathered_sums::{GatheredSums, Terms};
 pub use isa::Isa;
 pub use mask::Mask;
 pub use prefetch::{prefetch, prefetch_during_exp};

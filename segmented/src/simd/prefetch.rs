@@ -35,10 +35,34 @@ const FAR: usize = 8192;
 /// The same for a gather, which is slower, and whose source would be crowded out of the cache.
 pub(super) const NEAR: usize = 2048;
 
-/// Asks for the lanes that will be read soon after these, if they stream from an array.
-#[inline(always)]
-pub(super) fn prefetch_ahead<T>(lanes: &[T]) {
-    prefetch_past(lanes, FAR);
+/// How far ahead a loop asks for the lanes that it will read.
+#[derive(Clone, Copy)]
+pub(super) struct Ahead(usize);
+
+impl Ahead {
+    /// For a loop that does little but read. `stream` starts with the tile, and goes on as far as the array does.
+    ///
+    /// A short one is in some cache or is scratch memory, and asking for what follows it would only crowd out the tile.
+    #[inline(always)]
+    pub fn far(stream: &[u8]) -> Self {
+        Self(if stream.len() > 256 << 10 { FAR } else { 0 })
+    }
+
+    /// For a gather. The processor keeps up with one by itself, unless the stream is in main memory.
+    #[inline(always)]
+    pub fn near(stream: &[u8]) -> Self {
+        Self(if stream.len() > 4 << 20 { NEAR } else { 0 })
+    }
+
+    #[inline(always)]
+    pub fn is_wanted(self) -> bool {
+        self.0 > 0
+    }
+
+    #[inline(always)]
+    pub fn of<T>(self, lanes: &[T]) {
+        prefetch_past(lanes, self.0);
+    }
 }
 
 /// Asks for as much memory as `lanes`, `distance` bytes further on.

@@ -4,7 +4,7 @@ use super::flags::Flags;
 use super::flat;
 use super::isa::Target;
 use super::monoid::{self, Extreme, Monoid};
-use super::tile::Schedule;
+use super::schedule::Schedule;
 use super::vector::{Vector, lanes, lanes_mut};
 use super::{ExpandWithFn, Isa, RowTile, RowsFn, by_row, padded, windows};
 use crate::{BinaryOp, Reduction, ScalarType};
@@ -177,25 +177,27 @@ fn scanners<S: Target>(reduction: Reduction, ty: ScalarType) -> Scanners {
 }
 
 fn reduce<S: Target, V: Vector<S>>(monoid: impl Monoid<S, V>, tile: &RowTile, x: &[u8], out: &mut [u8]) {
-    match tile.window {
+    let windows = &*tile.windows::<S>();
+    match windows.width {
         None => flat::reduce(monoid, tile, x, out),
-        Some(16) => windows::reduce::<S, V, 16>(monoid, tile, x, out),
-        Some(32) => windows::reduce::<S, V, 32>(monoid, tile, x, out),
+        Some(16) => windows::reduce::<S, V, 16>(monoid, (tile, windows), x, out),
+        Some(32) => windows::reduce::<S, V, 32>(monoid, (tile, windows), x, out),
         Some(_) => windows::reduce_long::<S, V>(monoid, tile, x, out),
     }
 }
 
 fn locate<S: Target, V: Vector<S>>(tile: &RowTile, x: &[u8], out: &mut [u8]) {
-    match tile.window {
+    let windows = &*tile.windows::<S>();
+    match windows.width {
         None => flat::locate::<S, V>(tile, x, out),
-        Some(16) => windows::locate::<S, V, 16>(tile, x, out),
-        Some(32) => windows::locate::<S, V, 32>(tile, x, out),
-        Some(_) => windows::locate::<S, V, 64>(tile, x, out),
+        Some(16) => windows::locate::<S, V, 16>((tile, windows), x, out),
+        Some(32) => windows::locate::<S, V, 32>((tile, windows), x, out),
+        Some(_) => windows::locate::<S, V, 64>((tile, windows), x, out),
     }
 }
 
 fn expand<S: Target, V: Vector<S>>(tile: &RowTile, per_row: &[u8], out: &mut [u8]) {
-    match tile.schedule {
+    match tile.schedule::<S>() {
         Schedule::Flat => flat::expand::<S, V>(tile, per_row, out),
         Schedule::ByRow => by_row::expand::<S, V>(tile, per_row, out),
     }
@@ -204,7 +206,7 @@ fn expand<S: Target, V: Vector<S>>(tile: &RowTile, per_row: &[u8], out: &mut [u8
 fn expand_with<S: Target, V: Vector<S> + SimdFloat<S>>(op: BinaryOp) -> Option<ExpandWithFn> {
     macro_rules! of {
         ($op:tt) => {
-            Some(|tile, x, per_row, out| match tile.schedule {
+            Some(|tile, x, per_row, out| match tile.schedule::<S>() {
                 Schedule::Flat => flat::map_with_row::<S, V>(tile, (x, per_row, out), #[inline(always)] |a, b| a $op b),
                 Schedule::ByRow => by_row::map_with_row::<S, V>(tile, (x, per_row, out), #[inline(always)] |a, b| a $op b),
             })

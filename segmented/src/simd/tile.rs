@@ -1,9 +1,10 @@
-//! Tiles of whole rows: where they end, and which schedule suits them.
+//! Tiles of whole rows.
 
-use super::flags::{Ends, Flags, Marks};
+use super::flags::{Flags, Marks};
 use super::generate::lane_numbers;
 use super::isa::Target;
-use super::prefetch::prefetch_ahead;
+use super::prefetch::Ahead;
+use super::schedule::{Schedule, Windows};
 use super::vector::{Vector, vectors};
 use super::{BLOCK, Isa, MAX_TILE, padded};
 use crate::{Offsets, Segments};
@@ -14,19 +15,16 @@ use std::ops::Range;
 /// A run of whole rows, and the scratch space of the primitives that work on it. Make one and cut it again and again.
 pub struct RowTile {
     rows: usize,
-    /// For expanding.
-    pub(super) schedule: Schedule,
-    /// The lanes of a row that a reduction takes at once, unless the flat schedule is cheaper.
-    pub(super) window: Option<usize>,
     /// From zero. The last is repeated, so that the rows that pad the last block are empty.
     offsets: Box<Aligned<[u32; MAX_TILE + BLOCK]>>,
-    /// With a window of less than a block: the length of each row, and the rows that do not fit theirs.
-    lengths: Box<Aligned<[u8; MAX_TILE]>>,
-    misfits: Box<[u32; MAX_TILE + BLOCK]>,
-    misfit_count: usize,
-    /// Made by the first primitive that needs them.
+    /// These three are each worked out by the first primitive that needs them.
+    schedule: Cell<Option<Schedule>>,
+    windows: RefCell<Box<Windows>>,
     flags: RefCell<Box<Flags>>,
+    windows_are_stale: Cell<bool>,
     flags_are_stale: Cell<bool>,
+    /// Whether the flags have the ends of the rows already, from a descriptor's cache.
+    has_ends: bool,
     marks: RefCell<Box<Aligned<Marks>>>,
     packed: RefCell<Box<Aligned<Packed<u64>>>>,
 }
@@ -34,32 +32,20 @@ pub struct RowTile {
 /// Room for a value for each row that is not empty.
 pub(super) type Packed<T> = [T; 2 * MAX_TILE + BLOCK];
 
-/// What it costs when the processor mispredicts the end of a row, in units of what the flat schedule spends on a lane.
-const SURPRISE: usize = 72;
-
 #[repr(align(64))]
 struct Aligned<T>(T);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Schedule {
-    /// One loop over all lanes, steered by flags: see [`super::flat`].
-    Flat,
-    /// A loop for each row: see [`super::by_row`].
-    ByRow,
-}
 
 impl Default for RowTile {
     fn default() -> Self {
         Self {
             rows: 0,
-            schedule: Schedule::ByRow,
-            window: None,
             offsets: Box::new(Aligned([0; _])),
-            lengths: Box::new(Aligned([0; _])),
-            misfits: Box::new([0; _]),
-            misfit_count: 0,
+            schedule: Cell::new(None),
+            windows: RefCell::new(Box::new(Windows::NONE)),
             flags: RefCell::new(Box::new(Flags::ONE_ROW)),
+            windows_are_stale: Cell::new(true),
             flags_are_stale: Cell::new(true),
+            has_ends: false,
             marks: RefCell::new(Box::new(Aligned([0; _]))),
             packed: RefCell::new(Box::new(Aligned([0; _]))),
         }
@@ -83,12 +69,10 @@ impl RowTile {
     pub fn cut_segments(&mut self, isa: Isa, segments: &Segments, rows: Range<usize>, max_elements: usize) -> usize {
         let (offsets, first) = (segments.offsets(), rows.start);
         self.cut(isa, offsets, rows, max_elements);
-        // Rows that suit a window are few, and may need no flags at all.
-        if self.window.is_none()
-            && let Some((bits, start)) = segments.row_ends().and_then(|ends| ends.get(offsets, first, self.elements()))
-        {
-            with_target!(isa, S => self.flags.borrow_mut().describe::<S>(self, Ends::Cached { bits, start }));
-            self.flags_are_stale.set(false);
+        if let Some((bits, start)) = segments.row_ends().and_then(|ends| ends.get(offsets, first, self.elements())) {
+            let (elements, flags) = (self.elements(), self.flags.get_mut());
+            with_target!(isa, S => flags.copy_ends::<S>(bits, start, elements));
+            self.has_ends = true;
         }
         self.rows
     }
@@ -123,19 +107,33 @@ impl RowTile {
         (self.offsets.0[row as usize] as usize, self.offsets.0[row as usize + 1] as usize)
     }
 
+    /// The [`span`](Self::span) of each row.
     #[inline]
-    pub(super) fn lengths(&self) -> &[u8] {
-        &self.lengths.0
+    pub(super) fn spans(&self) -> impl ExactSizeIterator<Item = (usize, usize)> {
+        self.offsets().windows(2).map(|row| (row[0] as usize, row[1] as usize))
     }
 
-    #[inline]
-    pub(super) fn misfits(&self) -> &[u32] {
-        &self.misfits[..self.misfit_count]
+    #[inline(never)]
+    pub(super) fn schedule<S: Target>(&self) -> Schedule {
+        let schedule = self.schedule.get().unwrap_or_else(|| vectorized!(S, simd => Schedule::cheaper(simd, self)));
+        self.schedule.set(Some(schedule));
+        schedule
     }
 
+    #[inline(never)]
+    pub(super) fn windows<S: Target>(&self) -> Ref<'_, Windows> {
+        if self.windows_are_stale.replace(false) {
+            let windows = &mut **self.windows.borrow_mut();
+            vectorized!(S, simd => windows.fit(simd, self));
+        }
+        Ref::map(self.windows.borrow(), |windows| &**windows)
+    }
+
+    #[inline(never)]
     pub(super) fn flags<S: Target>(&self) -> Ref<'_, Flags> {
         if self.flags_are_stale.replace(false) {
-            self.flags.borrow_mut().describe::<S>(self, Ends::Marked(&mut self.marks.borrow_mut().0));
+            let marks = &mut self.marks.borrow_mut().0;
+            self.flags.borrow_mut().describe::<S>(self, (!self.has_ends).then_some(marks));
         }
         Ref::map(self.flags.borrow(), |flags| &**flags)
     }
@@ -147,7 +145,8 @@ impl RowTile {
     }
 
     fn cut_for<S: Target>(&mut self, offsets: Offsets, rows: Range<usize>, max_elements: usize) {
-        self.flags_are_stale.set(true);
+        (self.windows_are_stale, self.flags_are_stale) = (true.into(), true.into());
+        (self.schedule, self.has_ends) = (None.into(), false);
         vectorized!(S, simd => {
             let (local, limit) = (&mut self.offsets.0, max_elements as u32);
             self.rows = match offsets {
@@ -158,102 +157,44 @@ impl RowTile {
                     }
                     rows
                 }
-                Offsets::U32(offsets) => load(simd, &offsets[rows.start..=rows.end], limit, local, #[inline(always)] |lanes, first| {
+                Offsets::U32(offsets) => load(simd, &offsets[rows.start..], rows.len(), limit, local, #[inline(always)] |lanes, first| {
                     S::u32s::load(simd, lanes, 0) - first
                 }),
-                Offsets::U64(offsets) => load(simd, &offsets[rows.start..=rows.end], limit, local, #[inline(always)] |lanes, first| {
+                Offsets::U64(offsets) => load(simd, &offsets[rows.start..], rows.len(), limit, local, #[inline(always)] |lanes, first| {
                     let low = S::u64s::load(simd, lanes, 0) - first;
                     low.saturating_narrow(S::u64s::load(simd, lanes, S::u64s::LEN) - first)
                 }),
             };
             let elements = local[self.rows];
             local[self.rows..][..BLOCK].fill(elements);
-            (self.schedule, self.window) = (self.cheaper_schedule(simd), self.cheapest_window(simd));
-            if let Some(window) = self.window.filter(|&window| window < BLOCK) {
-                self.fit(simd, window);
-            }
         });
-    }
-
-    /// Compares rough costs, in units of what the flat schedule spends on one lane. A row costs about a vector.
-    #[inline(always)]
-    fn cheaper_schedule<S: Simd>(&self, simd: S) -> Schedule {
-        let Some(spare) = self.elements().checked_sub(self.rows * S::u32s::LEN) else { return Schedule::Flat };
-        let (offsets, mut before, mut surprises) = (self.padded_offsets(), S::u32s::splat(simd, 0), 0);
-        for at in (0..self.rows).step_by(S::u32s::LEN) {
-            let lengths = S::u32s::load(simd, offsets, at + 1) - S::u32s::load(simd, offsets, at);
-            surprises += lengths.simd_ne(lengths.after::<1>(before)).to_bitmask().count_ones() as usize;
-            before = lengths;
-        }
-        // The first row, and the padding after the last, would count whatever the lengths are.
-        if surprises.saturating_sub(2) * SURPRISE <= spare { Schedule::ByRow } else { Schedule::Flat }
-    }
-
-    /// Finds the lengths and the misfits.
-    #[inline(always)]
-    fn fit<S: Simd>(&mut self, simd: S, window: usize) {
-        let (offsets, last_start) = (&self.offsets.0, (padded(self.elements()) - window) as u32);
-        let mut count = 0;
-        for at in (0..self.rows).step_by(S::u32s::LEN) {
-            let starts = S::u32s::load(simd, offsets, at);
-            let lengths = S::u32s::load(simd, offsets, at + 1) - starts;
-            let misfits =
-                (lengths.simd_gt(window as u32) | starts.simd_gt(last_start) & lengths.simd_gt(0)).to_bitmask();
-            (lane_numbers::<S, S::u32s>(simd) + at as u32).squeeze(misfits).store(&mut *self.misfits, count);
-            count += misfits.count_ones() as usize;
-            // Those of misfits may wrap, since they do not matter.
-            let bytes = &mut self.lengths.0[at..at + S::u32s::LEN];
-            bytes.iter_mut().zip(lengths.as_slice()).for_each(|(byte, &length)| *byte = length as u8);
-        }
-        self.misfit_count = count;
-    }
-
-    /// In the same units. Every row pays for a whole window, and one that is longer for a loop too.
-    #[inline(always)]
-    fn cheapest_window<S: Simd>(&self, simd: S) -> Option<usize> {
-        const WINDOWS: [usize; 3] = [16, 32, 64];
-        let (per_row, per_misfit) = (|window: usize| 4 + window * 3 / 16, 16 + S::u32s::LEN);
-        let flat = self.elements() * 7 / 8 + 2 * self.rows;
-        if self.rows * per_row(WINDOWS[0]) >= flat {
-            return None;
-        }
-        let (offsets, mut longer) = (self.padded_offsets(), [0; WINDOWS.len()]);
-        for at in (0..self.rows).step_by(S::u32s::LEN) {
-            let lengths = S::u32s::load(simd, offsets, at + 1) - S::u32s::load(simd, offsets, at);
-            for (longer, window) in longer.iter_mut().zip(WINDOWS) {
-                *longer += lengths.simd_gt(window as u32).to_bitmask().count_ones() as usize;
-            }
-        }
-        let costs = WINDOWS
-            .into_iter()
-            .zip(longer)
-            .map(|(window, longer)| (self.rows * per_row(window) + longer * per_misfit, window));
-        costs.min().filter(|&(cost, _)| cost < flat).map(|(_, window)| window)
     }
 }
 
-/// Copies the offsets that are within `limit` of the first, less that, and counts their rows.
+/// Copies those offsets of the first `rows` that are within `limit` of the first, less that, and counts their rows.
 /// `relative` does the subtraction for a vector's worth.
 #[inline(always)]
-fn load<S: Simd, T: Copy + Into<u64>>(
+fn load<S: Simd, T: bytemuck::Pod + Into<u64>>(
     simd: S,
     offsets: &[T],
+    rows: usize,
     limit: u32,
     local: &mut [u32],
     relative: impl Fn(&[T], T) -> S::u32s,
 ) -> usize {
     // A search by halves would wait for memory at each step, where this walk streams.
     let (first, (blocks, rest), mut count) = (offsets[0], offsets.as_chunks::<BLOCK>(), 0);
+    let ahead = Ahead::far(bytemuck::cast_slice(offsets));
     for (block, local) in blocks.iter().zip(local.as_chunks_mut::<BLOCK>().0) {
-        prefetch_ahead(block);
+        ahead.of(block);
         let mut within = 0;
         for at in vectors::<S, S::u32s>() {
             let offsets = relative(&block[at..], first);
             offsets.store(local, at);
             within |= offsets.simd_le(S::u32s::splat(simd, limit)).to_bitmask() << at;
         }
-        if within != u64::MAX {
-            return count + within.trailing_ones() as usize - 1;
+        if within != u64::MAX || count + BLOCK > rows {
+            return rows.min(count + within.trailing_ones() as usize - 1);
         }
         count += BLOCK;
     }
@@ -261,5 +202,5 @@ fn load<S: Simd, T: Copy + Into<u64>>(
         local[count] = offset as u32;
         count += 1;
     }
-    count - 1
+    rows.min(count - 1)
 }

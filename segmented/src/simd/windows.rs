@@ -6,7 +6,8 @@
 use super::by_row::{LOW_BITS, accumulate, halve, position};
 use super::isa::Target;
 use super::monoid::{Monoid, attains};
-use super::prefetch::prefetch_ahead;
+use super::prefetch::Ahead;
+use super::schedule::Windows;
 use super::vector::{Vector, lanes, lanes_mut, vectors};
 use super::{BLOCK, RowTile};
 use fearless_simd::prelude::*;
@@ -42,18 +43,18 @@ fn totals<S: Simd, V: Vector<S>>(monoid: impl Monoid<S, V>, row: impl Fn(usize) 
 #[inline(never)]
 pub(super) fn reduce<S: Target, V: Vector<S>, const WINDOW: usize>(
     monoid: impl Monoid<S, V>,
-    tile: &RowTile,
+    (tile, windows): (&RowTile, &Windows),
     x: &[u8],
     out: &mut [u8],
 ) {
-    let (x, results) = (lanes(x, tile.elements()), lanes_mut(out, tile.rows()));
+    let (ahead, x, results) = (Ahead::far(x), lanes(x, tile.elements()), lanes_mut(out, tile.rows()));
     vectorized!(S, simd => {
         assert!(x.len() >= WINDOW);
         for first in (0..tile.rows()).step_by(V::LEN) {
-            let (starts, lengths) = (&tile.padded_offsets()[first..][..V::LEN], &tile.lengths()[first..][..V::LEN]);
+            let (starts, lengths) = (&tile.padded_offsets()[first..][..V::LEN], &windows.lengths()[first..][..V::LEN]);
             totals(monoid, #[inline(always)] |row| {
                 let (window, live) = window::<_, WINDOW>(x, starts[row], lengths[row]);
-                prefetch_ahead(window);
+                ahead.of(window);
                 let mut total = V::blend(live, 0, monoid.encode(V::load(simd, window, 0)), monoid.identity(simd));
                 for lane in vectors::<S, V>().take(WINDOW / V::LEN).skip(1) {
                     total = V::blend(live, lane, monoid.combine(total, monoid.encode(V::load(simd, window, lane))), total);
@@ -63,24 +64,25 @@ pub(super) fn reduce<S: Target, V: Vector<S>, const WINDOW: usize>(
             .store(results, first);
         }
     });
-    if !tile.misfits().is_empty() {
-        reduce_misfits(monoid, tile, x, lanes_mut(out, tile.rows()));
+    if !windows.misfits().is_empty() {
+        reduce_misfits(monoid, (tile, windows.misfits()), (x, ahead), lanes_mut(out, tile.rows()));
     }
 }
 
-/// Gives `emit` the totals of `rows`, a vector at a time, each with the number of those before it.
+/// Gives `emit` the totals of `rows`, a vector at a time, each with the number of those before it. `partial` combines the
+/// lanes of a row into one coded vector.
 #[inline(always)]
-fn loop_over<S: Simd, V: Vector<S>>(
+pub(super) fn loop_over<S: Simd, V: Vector<S>>(
     simd: S,
     monoid: impl Monoid<S, V>,
-    x: &[V::Element],
     mut rows: impl ExactSizeIterator<Item = (usize, usize)>,
+    mut partial: impl FnMut((usize, usize)) -> V,
     mut emit: impl FnMut(usize, V),
 ) {
     let mut parts = [monoid.identity(simd); MAX_LEN];
     for first in (0..rows.len()).step_by(V::LEN) {
-        for (part, (start, end)) in parts[..V::LEN].iter_mut().zip(&mut rows) {
-            *part = accumulate(simd, monoid, x, start, end);
+        for (part, row) in parts[..V::LEN].iter_mut().zip(&mut rows) {
+            *part = partial(row);
         }
         emit(
             first,
@@ -96,12 +98,12 @@ fn loop_over<S: Simd, V: Vector<S>>(
 #[inline(never)]
 fn reduce_misfits<S: Target, V: Vector<S>>(
     monoid: impl Monoid<S, V>,
-    tile: &RowTile,
-    x: &[V::Element],
+    (tile, rows): (&RowTile, &[u32]),
+    x: (&[V::Element], Ahead),
     out: &mut [V::Element],
 ) {
-    let rows = tile.misfits();
-    vectorized!(S, simd => loop_over(simd, monoid, x, rows.iter().map(|&row| tile.span(row)), #[inline(always)] |first, totals: V| {
+    let spans = rows.iter().map(|&row| tile.span(row));
+    vectorized!(S, simd => loop_over(simd, monoid, spans, #[inline(always)] |row| accumulate(simd, monoid, x, row), #[inline(always)] |first, totals: V| {
         rows[first..].iter().zip(totals.as_slice()).for_each(|(&row, &total)| out[row as usize] = total);
     }));
 }
@@ -114,13 +116,18 @@ pub(super) fn reduce_long<S: Target, V: Vector<S>>(
     x: &[u8],
     out: &mut [u8],
 ) {
-    let (x, out) = (lanes(x, tile.elements()), lanes_mut(out, tile.rows()));
-    let rows = tile.offsets().windows(2).map(|row| (row[0] as usize, row[1] as usize));
-    vectorized!(S, simd => loop_over(simd, monoid, x, rows, #[inline(always)] |first, totals: V| totals.store(out, first)));
+    let (x, out) = ((lanes(x, tile.elements()), Ahead::far(x)), lanes_mut(out, tile.rows()));
+    vectorized!(S, simd => loop_over(simd, monoid, tile.spans(), #[inline(always)] |row| accumulate(simd, monoid, x, row), #[inline(always)] |first, totals: V| {
+        totals.store(out, first);
+    }));
 }
 
 /// Replaces the extreme of each row, in `out`, with the position at which the row first attains it.
-pub(super) fn locate<S: Target, V: Vector<S>, const WINDOW: usize>(tile: &RowTile, x: &[u8], out: &mut [u8]) {
+pub(super) fn locate<S: Target, V: Vector<S>, const WINDOW: usize>(
+    (tile, windows): (&RowTile, &Windows),
+    x: &[u8],
+    out: &mut [u8],
+) {
     let (x, extremes) = (lanes(x, tile.elements()), &mut tile.packed::<V::Element>()[..tile.rows()]);
     extremes.copy_from_slice(&lanes(out, tile.rows())[..tile.rows()]);
     let out = lanes_mut::<u64>(out, tile.rows());
@@ -132,7 +139,7 @@ pub(super) fn locate<S: Target, V: Vector<S>, const WINDOW: usize>(tile: &RowTil
             }
             return;
         }
-        for (((out, &start), &length), &extreme) in out.iter_mut().zip(tile.offsets()).zip(tile.lengths()).zip(&*extremes) {
+        for (((out, &start), &length), &extreme) in out.iter_mut().zip(tile.offsets()).zip(windows.lengths()).zip(&*extremes) {
             let ((window, live), mut candidates) = (window::<_, WINDOW>(x, start, length), 0);
             for lane in vectors::<S, V>().take(WINDOW / V::LEN) {
                 candidates |= attains(V::load(simd, window, lane), V::splat(simd, extreme)) << lane;
@@ -140,7 +147,7 @@ pub(super) fn locate<S: Target, V: Vector<S>, const WINDOW: usize>(tile: &RowTil
             // An empty row has none, which gives zero.
             *out = u64::from((candidates & live).trailing_zeros()) % BLOCK as u64;
         }
-        for &row in tile.misfits() {
+        for &row in windows.misfits() {
             let (start, end) = tile.span(row);
             out[row as usize] = position::<S, V>(x, start, end, V::splat(simd, extremes[row as usize]));
         }

@@ -14,7 +14,7 @@ pub(super) fn sort<S: Target, W: Word>(words: &mut [W]) {
     if const { !is_wide::<S>() } {
         words.sort_unstable();
     } else if !words.is_sorted() {
-        sort_within(S::detect(), 2 * words.len().ilog2(), words);
+        sort_within(S::proof(), 2 * words.len().ilog2(), words);
     }
 }
 
@@ -148,7 +148,7 @@ mod tests {
     fn words_are_sorted_even_if_the_depth_runs_out() {
         for (isa, depth) in Isa::available().into_iter().flat_map(|isa| [(isa, 0), (isa, 2)]) {
             let mut words: Vec<i32> = (0..5000).map(|index| index * 37 % 5000).collect();
-            with_target!(isa, S => sort_within(S::detect(), depth, &mut words));
+            with_target!(isa, S => sort_within(S::proof(), depth, &mut words));
             assert!(words.into_iter().eq(0..5000));
         }
     }

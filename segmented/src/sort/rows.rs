@@ -99,7 +99,7 @@ fn sort_tile<S: Target, W: Word>(bounds: &[u16], words: &mut [W]) {
     if const { !is_wide::<S>() } || words.len() < 16 {
         return spans(bounds).for_each(|row| words[row].sort_unstable());
     }
-    let simd = S::detect();
+    let simd = S::proof();
     simd.vectorize(
         #[inline(always)]
         move || {

@@ -99,7 +99,7 @@ fn split<S: Target, W: Word>(words: &mut [W], splitters: &[i64], bounds: &mut Ve
     let below = if words.is_sorted() {
         words.partition_point(|word| word.widen() < *middle)
     } else {
-        quick::partition(S::detect(), words, W::wrap(*middle))
+        quick::partition(S::proof(), words, W::wrap(*middle))
     };
     split::<S, W>(&mut words[..below], lower, bounds);
     split::<S, W>(&mut words[below..], upper, bounds);

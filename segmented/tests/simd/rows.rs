@@ -4,7 +4,7 @@ use crate::inputs::{Random, Tile, canonical, exactly};
 use crate::lanewise::binary;
 use flatwork_segmented::Reduction::{self, *};
 use flatwork_segmented::ScalarType::{self, *};
-use flatwork_segmented::simd::{Isa, MAX_TILE, RowTile};
+use flatwork_segmented::simd::{BLOCK, Isa, Lanes, MAX_TILE, RowTile, Terms};
 use flatwork_segmented::{BinaryOp, Offsets, ScalarValue, Segments};
 use std::ops::Range;
 
@@ -160,6 +160,68 @@ fn operations_with_the_value_of_the_row() {
                 assert_eq!(canonical(&out.values(n), true), canonical(&want, true), "{op:?} on {isa:?}");
             });
         }
+    }
+}
+
+#[test]
+fn gathered_sums_are_those_of_the_stored_terms_and_refuse_only_a_live_index_out_of_range() {
+    for (ty, index) in [F32, F64].into_iter().flat_map(|ty| [I32, U32, I64, U64].map(|index| (ty, index))) {
+        for_tiles(40, |isa, tile, rows, random| {
+            let (n, len, sums) = (tile.elements().max(1), 1 + random.below(50), isa.gathered_sums(ty, index).unwrap());
+            let (source, mut at) =
+                (values(Sum, ty, len, random), Vec::from_iter((0..n).map(|_| random.below(len) as i128)));
+            let (factors, uniform) = match random.below(3) {
+                0 => (None, false),
+                1 => (Some(values(Sum, ty, n, random)), false),
+                _ => (Some(values(Sum, ty, 1, random).repeat(n.max(BLOCK))), true),
+            };
+            let term = |(lane, &at): (usize, &i128)| {
+                let times = |factors: &Vec<_>| binary(BinaryOp::Mul, source[at as usize], factors[lane]).unwrap();
+                factors.as_ref().map_or(source[at as usize], times)
+            };
+            let terms = Vec::from_iter(at.iter().enumerate().map(term));
+            let is_valid = random.below(4) > 0;
+            if !is_valid {
+                at[random.below(n)] = random.pick(&[-1, len as i128]);
+            }
+            let indices =
+                Tile::new(index, &Vec::from_iter(at.iter().map(|&at| ScalarValue::from_int(index, at))), random);
+            let (source, factors) = (Tile::new(ty, &source, random), factors.map(|all| Tile::new(ty, &all, random)));
+            let given = Terms {
+                indices: indices.bytes(),
+                source: &source.bytes()[..len * ty.width()],
+                factors: factors.as_ref().map(|factors| Lanes { bytes: factors.bytes(), uniform }),
+            };
+            let whole = (sums.one)(n, given).map(|bits| canonical(&[exactly(ty, bits)], false));
+            assert_eq!(whole, is_valid.then(|| canonical(&[reduce(Sum, ty, &terms)], false)), "{isa:?}");
+            if tile.elements() > 0 {
+                let mut out = Tile::junk(ty, rows.len(), random);
+                let got = (sums.rows)(tile, given, out.bytes_mut()).map(|()| canonical(&out.values(rows.len()), false));
+                let want = Vec::from_iter(rows.iter().map(|row| reduce(Sum, ty, &terms[row.clone()])));
+                assert_eq!(got, is_valid.then(|| canonical(&want, false)), "{ty} at {index} on {isa:?}");
+            }
+        });
+    }
+}
+
+#[test]
+fn the_rank_of_an_offset_is_the_number_of_bits_before_it() {
+    let random = &mut Random(5);
+    for isa in Isa::available().repeat(40) {
+        let offsets = offsets(random);
+        let total = (offsets[offsets.len() - 1] - offsets[0]) as usize;
+        let words = Vec::from_iter((0..total.div_ceil(64)).map(|_| random.bits()).chain([0]));
+        let (mut before, mut got) = (vec![0; words.len()], vec![0; offsets.len()]);
+        isa.count_bits(&words, &mut before);
+        isa.rank_offsets(&words, &before, (&offsets, offsets[0]), &mut got);
+        let bit = |at: u32| (words[(at - offsets[0]) as usize / 64] >> ((at - offsets[0]) % 64)) as u32 & 1;
+        let kept = Vec::from_iter(got.windows(2).map(|row| row[1] - row[0]));
+        assert_eq!(got[0], 0);
+        assert_eq!(
+            kept,
+            Vec::from_iter(offsets.windows(2).map(|row| (row[0]..row[1]).map(bit).sum::<u32>())),
+            "{isa:?}"
+        );
     }
 }
 

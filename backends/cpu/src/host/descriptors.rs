@@ -8,6 +8,8 @@ use flatwork_segmented::{Offsets, Result, ScalarType, Segments};
 
 /// About how many scalars could be copied in the time that a descriptor takes for a row.
 const ROW_COST: usize = 16;
+/// The same for a row of a filter, or for a `bool` of one, which is best read by the thread that has just written it.
+const RANK_COST: usize = 2;
 
 /// Replaces each row number by the row's length, or else by its start.
 pub(crate) fn look_up(isa: Isa, descriptor: &Descriptor, rows: &mut [usize], is_length: bool) {
@@ -54,7 +56,7 @@ fn row_parts(cpu: &Cpu, rows: usize) -> Parts {
 pub(super) fn describe(run: &mut Run, lengths: &[usize]) -> Result<Segments<'static>> {
     let parts = row_parts(run.cpu, lengths.len());
     let sum = |part| lengths[parts.range(part)].iter().map(|&length| length as u128).sum::<u128>();
-    let (mut starts, mut total) = (run.cpu.workers.map(parts.count, sum), 0);
+    let (mut starts, mut total) = (run.cpu.workers.for_job(parts.count).map(parts.count, sum), 0);
     for start in &mut starts {
         total += std::mem::replace(start, total);
     }
@@ -78,21 +80,26 @@ pub(super) fn compose(
     total: usize,
 ) -> Result<Segments<'static>> {
     let isa = run.cpu.isa;
+    let narrow = match outer {
+        Descriptor::Ragged(outer) if let Offsets::U32(offsets) = outer.offsets() => offsets.get(..=rows),
+        _ => None,
+    };
+    if let (Some(offsets), Descriptor::Subset(ranks)) = (narrow, inner) {
+        let parts = Parts { len: rows, ..run.cpu.parts(rows.saturating_mul(RANK_COST)) };
+        return from_ends(run, parts, total, |part, ends| {
+            let offsets = (&offsets[1..][parts.range(part)], offsets[0]);
+            isa.rank_offsets(ranks.words.as_slice(), ranks.before.as_slice(), offsets, bytemuck::cast_slice_mut(ends));
+        });
+    }
     ragged(run, rows, total, |_| {
         |first, ends: &mut [usize]| {
-            match outer {
-                Descriptor::Ragged(outer)
-                    if let Offsets::U32(offsets) = outer.offsets()
-                        && rows < offsets.len() =>
-                {
-                    ends.iter_mut()
-                        .zip(&offsets[first + 1..])
-                        .for_each(|(end, offset)| *end = (offset - offsets[0]) as usize);
-                }
-                _ => {
-                    ends.iter_mut().zip(first + 1..).for_each(|(end, row)| *end = row);
-                    look_up(isa, outer, ends, false);
-                }
+            if let Some(offsets) = narrow {
+                ends.iter_mut()
+                    .zip(&offsets[first + 1..])
+                    .for_each(|(end, offset)| *end = (offset - offsets[0]) as usize);
+            } else {
+                ends.iter_mut().zip(first + 1..).for_each(|(end, row)| *end = row);
+                look_up(isa, outer, ends, false);
             }
             look_up(isa, inner, ends, false);
         }
@@ -126,18 +133,12 @@ fn ragged<W: FnMut(usize, &mut [usize])>(
     writer: impl Fn(usize) -> W + Sync,
 ) -> Result<Segments<'static>> {
     const BATCH: usize = 256;
-    let ty = offset_type(total);
-    let (mut offsets, parts) = (run.memory.allocate(ty, rows.saturating_add(1))?, row_parts(run.cpu, rows));
-    let target = Target::of_buffer(&mut offsets);
-    // SAFETY: no task has started.
-    unsafe { target.lanes(0, 1) }.fill(0);
-    run.cpu.workers.map(parts.count, |part| {
-        let (range, mut write, mut ends) = (parts.range(part), writer(part), [0; BATCH]);
-        for first in range.clone().step_by(BATCH) {
-            let ends = &mut ends[..BATCH.min(range.end - first)];
+    let (ty, parts) = (offset_type(total), row_parts(run.cpu, rows));
+    from_ends(run, parts, total, |part, out| {
+        let (mut write, mut ends) = (writer(part), [0; BATCH]);
+        for (first, out) in parts.range(part).step_by(BATCH).zip(out.chunks_mut(BATCH * ty.width())) {
+            let ends = &mut ends[..out.len() / ty.width()];
             write(first, ends);
-            // SAFETY: each task has rows of its own.
-            let out = unsafe { target.lanes(first + 1, ends.len()) };
             match ty {
                 ScalarType::U32 => bytemuck::cast_slice_mut(out)
                     .iter_mut()
@@ -146,18 +147,38 @@ fn ragged<W: FnMut(usize, &mut [usize])>(
                 _ => out.copy_from_slice(bytemuck::cast_slice(ends)),
             }
         }
+    })
+}
+
+/// The rows of `parts`. For each part, `write` gives their ends as offsets of the type that suits `total`.
+fn from_ends(
+    run: &mut Run,
+    parts: Parts,
+    total: usize,
+    write: impl Fn(usize, &mut [u8]) + Sync,
+) -> Result<Segments<'static>> {
+    let mut offsets = run.memory.allocate(offset_type(total), parts.len.saturating_add(1))?;
+    let target = Target::of_buffer(&mut offsets);
+    // SAFETY: no task has started.
+    unsafe { target.lanes(0, 1) }.fill(0);
+    run.cpu.workers.for_job(parts.count).map(parts.count, |part| {
+        let range = parts.range(part);
+        // SAFETY: each task has rows of its own.
+        write(part, unsafe { target.lanes(range.start + 1, range.len()) });
     });
-    Ok(Segments::from_offsets(offsets, total)?.0)
+    // SAFETY: every writer gives ends that never fall, and the last is `total`.
+    Ok(unsafe { Segments::from_offsets_unchecked(offsets, total) })
 }
 
 pub(super) fn rank(run: &mut Run, keeps: &[u8]) -> Result<Ranks> {
     let count = keeps.len().div_ceil(BLOCK);
     let (mut words, mut before) =
         (run.memory.allocate(ScalarType::U64, count + 1)?, run.memory.allocate(ScalarType::U64, count + 1)?);
-    let (target, parts) = (Target::of_buffer(&mut words), row_parts(run.cpu, count));
+    let (target, parts) =
+        (Target::of_buffer(&mut words), Parts { len: count, ..run.cpu.parts(keeps.len().saturating_mul(RANK_COST)) });
     // SAFETY: no task has started.
     unsafe { target.lanes(count, 1) }.fill(0);
-    run.cpu.workers.map(parts.count, |part| {
+    run.cpu.workers.for_job(parts.count).map(parts.count, |part| {
         let range = parts.range(part);
         let bools = &keeps[range.start * BLOCK..keeps.len().min(range.end * BLOCK)];
         for (bools, first) in bools.chunks(MAX_TILE).zip(range.step_by(MAX_TILE / BLOCK)) {

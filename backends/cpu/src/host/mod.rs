@@ -36,6 +36,7 @@ pub struct Run<'a> {
     cpu: &'a Cpu,
     memory: Memory<'a>,
     cost: Cost,
+    is_measured: bool,
 }
 
 impl Backend for Cpu {
@@ -62,7 +63,7 @@ impl Backend for Cpu {
 
     fn start<'a>(&'a self, code: &'a Code, spare: &'a mut Vec<Buffer<'static>>) -> Result<Run<'a>> {
         self.workers.check()?;
-        Ok(Run { cpu: self, memory: Memory::new(self, spare, &code.pool), cost: Cost::default() })
+        Ok(Run { cpu: self, memory: Memory::new(self, spare, &code.pool), cost: Cost::default(), is_measured: false })
     }
 }
 
@@ -87,7 +88,8 @@ impl Machine for Run<'_> {
             let size = data[store.args[3]].size();
             buffers.push(self.memory.allocate(store.ty(), size).map_err(|error| error.at(store.site))?);
         }
-        let (reduced, elements) = Launch::run(self.cpu, flat, &code.kernels[block][index], data, &mut buffers)?;
+        let (reduced, elements) =
+            Launch::run((self.cpu, self.is_measured), flat, &code.kernels[block][index], data, &mut buffers)?;
         self.cost.elements += elements;
         planned.stores.iter().zip(buffers).for_each(|(&id, buffer)| data[id] = Datum::Buffer(buffer));
         for (&id, scalars) in planned.nest.results.iter().zip(reduced) {
@@ -164,6 +166,10 @@ impl Machine for Run<'_> {
 
     fn release(&mut self, datum: Datum) {
         self.memory.release(datum);
+    }
+
+    fn measure(&mut self) {
+        self.is_measured = true;
     }
 
     fn cost(&self) -> Cost {

@@ -3,7 +3,7 @@
 use super::scalar_loop::ScalarLoop;
 use flatwork_lifting::flat::{Fold, ValueId};
 use flatwork_segmented::simd::{
-    CheckedGatherFn, CombineFn, DotFn, ExpandWithFn, GatherFn, GatherWithFn, MapFn, RowsFn,
+    CheckedGatherFn, CombineFn, DotFn, ExpandWithFn, GatherFn, GatherWithFn, GatheredSums, MapFn, RowsFn,
 };
 use flatwork_segmented::{Reduction, ScalarType};
 use smallvec::SmallVec;
@@ -244,6 +244,16 @@ pub(super) enum Shortcut {
         f: GatherWithFn,
         from: Source,
         other: Reg,
+    },
+    /// The kept lanes of a register of the rows.
+    Compress {
+        row: Reg,
+    },
+    /// A gather, perhaps with factors, that is only summed. It gives the sums instead of the lanes.
+    GatheredSums {
+        f: GatheredSums,
+        from: Source,
+        factors: Option<Reg>,
     },
 }
 

@@ -17,9 +17,6 @@ pub(super) const ROW_EFFORT: usize = 16;
 /// The least work, in grains, that gains from a second core even if the two share no cache.
 const WORTH_SHARING: usize = 6;
 
-/// A job of fewer tasks than this is over before a sleeping thread could join it.
-const WORTH_WAKING: usize = 8;
-
 /// The boundaries of the rows that are the lanes of one tile.
 pub(super) enum Boundaries<'a> {
     /// Rows of a descriptor, from the row with this number.
@@ -60,7 +57,8 @@ impl Boundaries<'_> {
 pub(super) struct Cuts<W> {
     /// A power of two.
     pub count: usize,
-    is_brief: bool,
+    /// How many there would be if the job were the whole kernel.
+    wanted: usize,
     len: usize,
     total: usize,
     /// The work of `0..i`.
@@ -78,7 +76,7 @@ impl<W: Fn(usize) -> usize> Cuts<W> {
     }
 
     pub fn workers<'w>(&self, workers: &'w Workers) -> &'w Workers {
-        if self.count > 1 && self.is_brief { workers.for_brief_job() } else { workers }
+        if self.count > 1 { workers.for_job(self.wanted) } else { workers }
     }
 
     fn boundary(&self, index: usize) -> usize {
@@ -99,20 +97,29 @@ impl<W: Fn(usize) -> usize> Cuts<W> {
 }
 
 impl<'a> Launch<'a> {
-    /// The rows of a nest under `tile` and the position of their first element, if each has one element or none.
-    pub(super) fn subset(&self, extent: Extent, parent: &mut Frame, tile: Tile) -> Option<(Mask, usize)> {
+    /// The rows of a nest under `tile`, each of which has one element or none, and the positions that this thread has
+    /// still to store, from that of their first element on.
+    pub(super) fn subset(&self, extent: Extent, parent: &mut Frame, tile: Tile) -> (Mask, Range<usize>) {
+        let isa = self.cpu.isa;
         match extent {
             Extent::Subset(keep) => {
-                parent.make_dense(self.cpu.isa, keep, tile.len);
-                Some((Mask::from_bools(self.cpu.isa, tile.len, parent.bytes(keep)), 0))
+                parent.make_dense(isa, keep, tile.len);
+                (Mask::from_bools(isa, tile.len, parent.bytes(keep)), 0..0)
             }
-            Extent::Described(descriptor) if let Descriptor::Subset(ranks) = self.data[descriptor].descriptor() => {
-                Some((
-                    Mask::from_bits(self.cpu.isa, tile.len, ranks.words.as_slice(), tile.position),
-                    start_of(self.cpu.isa, self.data[descriptor].descriptor(), tile.position),
-                ))
+            Extent::Described(descriptor)
+                if let subset @ Descriptor::Subset(ranks) = self.data[descriptor].descriptor() =>
+            {
+                let [start, end] = [0, tile.room].map(|lane| start_of(isa, subset, tile.position.saturating_add(lane)));
+                (Mask::from_bits(isa, tile.len, ranks.words.as_slice(), tile.position), start..end)
             }
-            _ => None,
+            _ => unreachable!("its rows have boundaries"),
+        }
+    }
+
+    pub(super) fn is_subset(&self, extent: Extent) -> bool {
+        match extent {
+            Extent::Described(descriptor) => matches!(self.data[descriptor].descriptor(), Descriptor::Subset(_)),
+            _ => matches!(extent, Extent::Subset(_)),
         }
     }
 
@@ -180,10 +187,10 @@ impl<'a> Launch<'a> {
     pub(super) fn cuts<W: Fn(usize) -> usize>(&self, len: usize, work: W) -> Cuts<W> {
         let total = work(len);
         if total / WORTH_SHARING < self.cpu.grain || total / 2 < self.share {
-            return Cuts { count: 1, is_brief: true, len, total, work };
+            return Cuts { count: 1, wanted: 1, len, total, work };
         }
         let wanted = 1 << ((2 * (total / 2 / self.cpu.grain).ilog2() + 1) / 3).min(14);
         let count = 1 << (total / self.share).min(len).clamp(1, wanted).ilog2();
-        Cuts { count, is_brief: wanted < WORTH_WAKING, len, total, work }
+        Cuts { count, wanted, len, total, work }
     }
 }

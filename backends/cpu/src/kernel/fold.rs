@@ -80,6 +80,10 @@ impl Launch<'_> {
         rows: &mut Frame,
         tile: &RowTile,
     ) -> Result<(), Failure> {
+        if tile.elements() > 0 && elements.is_summed(reduction.inputs[0]) {
+            elements.hand_over(reduction.inputs[0], rows, reduction.outs[0]);
+            return Ok(());
+        }
         // That every element has passed a check is the greatest of a `true` for each.
         if let Combiner::Builtin { op: Reduction::Max, .. } = reduction.combiner
             && elements.lanes(reduction.inputs[0]).uniform
@@ -141,7 +145,11 @@ impl Launch<'_> {
         match reduction.combiner {
             Combiner::Builtin { op, .. } => {
                 let input = reduction.inputs[0];
-                let ty = elements.get(input, 0).ty();
+                let first = elements.get(input, 0);
+                if elements.is_summed(input) {
+                    return Ok(carried(op, first));
+                }
+                let ty = first.ty();
                 let bits = self.cpu.isa.reduce_one(op, ty)(len, elements.bytes(input));
                 Ok(match bits as usize {
                     lane if op.finds_position() => [elements.get(input, lane), (index + lane).into()].into(),

@@ -4,7 +4,6 @@ use super::code::{Reg, Registers};
 use bytemuck::{Pod, Zeroable};
 use flatwork_segmented::simd::{BLOCK, Isa, Lanes, MAX_TILE, MapFn, RowTile, copy_run, padded};
 use flatwork_segmented::{Buffer, ScalarValue};
-use smallvec::{SmallVec, smallvec};
 use std::cell::RefCell;
 use std::marker::PhantomData;
 
@@ -40,9 +39,35 @@ impl Home {
     }
 }
 
+/// What a frame leaves for the next.
+#[derive(Default)]
+struct Storage<'a> {
+    homes: Vec<Home>,
+    contents: Vec<Contents<'a>>,
+}
+
+impl Storage<'_> {
+    #[inline]
+    fn with_homes(count: usize) -> Self {
+        let mut storage = STORAGE.with_borrow_mut(Vec::pop).unwrap_or_default();
+        if storage.homes.len() < count {
+            storage.homes.resize_with(count, Home::new);
+        }
+        storage
+    }
+
+    #[inline]
+    fn give_back(mut self) {
+        self.contents.clear();
+        // This keeps the allocation, and forgets the lifetime.
+        let contents = self.contents.into_iter().map(|_| Contents::default()).collect();
+        STORAGE.with_borrow_mut(|stack| stack.push(Storage { homes: self.homes, contents }));
+    }
+}
+
 thread_local! {
     // Stacks, since nests nest, and a thread that waits for one task may start another.
-    static HOMES: RefCell<Vec<Vec<Home>>> = const { RefCell::new(Vec::new()) };
+    static STORAGE: RefCell<Vec<Storage<'static>>> = const { RefCell::new(Vec::new()) };
     static ROW_TILES: RefCell<Vec<RowTile>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -56,16 +81,10 @@ pub(super) fn with_row_tile<R>(f: impl FnOnce(&mut RowTile) -> R) -> R {
 
 /// Runs `f` with a tile of scratch memory.
 pub(super) fn with_scratch<R>(f: impl FnOnce(&mut [u8]) -> R) -> R {
-    let mut homes = take_homes(1);
-    let result = f(homes[0].bytes_mut());
-    HOMES.with_borrow_mut(|stack| stack.push(homes));
+    let mut storage = Storage::with_homes(1);
+    let result = f(storage.homes[0].bytes_mut());
+    storage.give_back();
     result
-}
-
-fn take_homes(count: usize) -> Vec<Home> {
-    let mut homes = HOMES.with_borrow_mut(Vec::pop).unwrap_or_default();
-    homes.resize_with(count.max(homes.len()), Home::new);
-    homes
 }
 
 #[derive(Clone, Copy, Default)]
@@ -73,27 +92,34 @@ struct Contents<'a> {
     /// The lanes are in someone else's memory, which saves a copy.
     borrowed: Option<&'a [u8]>,
     is_uniform: bool,
+    /// It holds the sum of each row, since nothing else is wanted of its lanes.
+    is_summed: bool,
 }
 
 pub(super) struct Frame<'a> {
     registers: &'a Registers,
     homes: Vec<Home>,
-    contents: SmallVec<[Contents<'a>; 12]>,
+    contents: Vec<Contents<'a>>,
 }
 
 impl Drop for Frame<'_> {
+    #[inline]
     fn drop(&mut self) {
         // A panic may have left a register without its memory.
-        if !self.homes.is_empty() && !std::thread::panicking() {
-            HOMES.with_borrow_mut(|stack| stack.push(std::mem::take(&mut self.homes)));
+        if !self.contents.is_empty() && !std::thread::panicking() {
+            Storage { homes: std::mem::take(&mut self.homes), contents: std::mem::take(&mut self.contents) }
+                .give_back();
         }
     }
 }
 
 impl<'a> Frame<'a> {
+    #[inline]
     pub fn new(registers: &'a Registers) -> Self {
-        let homes = if registers.home_count == 0 { Vec::new() } else { take_homes(registers.home_count) };
-        Self { registers, homes, contents: smallvec![Contents::default(); registers.types.len()] }
+        let Storage { homes, mut contents } =
+            if registers.types.is_empty() { Storage::default() } else { Storage::with_homes(registers.home_count) };
+        contents.resize(registers.types.len(), Contents::default());
+        Self { registers, homes, contents }
     }
 
     #[inline]
@@ -108,7 +134,7 @@ impl<'a> Frame<'a> {
 
     #[inline]
     pub fn lanes(&self, reg: Reg) -> Lanes<'_> {
-        let Contents { borrowed, is_uniform } = self.contents[reg.0 as usize];
+        let Contents { borrowed, is_uniform, .. } = self.contents[reg.0 as usize];
         Lanes { bytes: borrowed.unwrap_or_else(|| self.homes[self.home(reg)].bytes()), uniform: is_uniform }
     }
 
@@ -120,7 +146,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Runs an element-wise primitive on `len` lanes of `args`.
-    #[inline]
+    #[inline(always)]
     pub fn apply(&self, f: MapFn, len: usize, args: &[Reg], out: &mut [u8]) -> Option<usize> {
         match *args {
             [a] => f(len, &[self.lanes(a)], out),
@@ -152,11 +178,12 @@ impl<'a> Frame<'a> {
     #[inline]
     pub fn put(&mut self, reg: Reg, memory: Home) {
         let home = self.home(reg);
-        self.homes[home] = memory;
+        // What it replaces has no memory to free.
+        std::mem::forget(std::mem::replace(&mut self.homes[home], memory));
     }
 
     /// Lets `f` write `reg` while it reads the other registers.
-    #[inline]
+    #[inline(always)]
     pub fn write<R>(&mut self, reg: Reg, f: impl FnOnce(&Self, &mut [u8]) -> R) -> R {
         let mut memory = self.take(reg);
         let result = f(self, memory.bytes_mut());
@@ -170,10 +197,30 @@ impl<'a> Frame<'a> {
         self.contents[reg.0 as usize].is_uniform = true;
     }
 
+    /// Says that what was just written to `reg` is not its lanes, but their sum in each row.
+    #[inline]
+    pub fn mark_summed(&mut self, reg: Reg) {
+        self.contents[reg.0 as usize].is_summed = true;
+    }
+
+    #[inline]
+    pub fn is_summed(&self, reg: Reg) -> bool {
+        self.contents[reg.0 as usize].is_summed
+    }
+
+    /// Moves the lanes of `from`, which are its own, to the register `to` of another frame. Nothing is copied.
+    #[inline]
+    pub fn hand_over(&mut self, from: Reg, other: &mut Frame, to: Reg) {
+        let (ours, theirs) = (self.take(from), other.take(to));
+        self.put(from, theirs);
+        other.put(to, ours);
+    }
+
     /// Makes `reg` stand for `lanes`, which have their padding and margin.
     #[inline]
     pub fn borrow(&mut self, reg: Reg, lanes: Lanes<'a>) {
-        self.contents[reg.0 as usize] = Contents { borrowed: Some(lanes.bytes), is_uniform: lanes.uniform };
+        self.contents[reg.0 as usize] =
+            Contents { borrowed: Some(lanes.bytes), is_uniform: lanes.uniform, is_summed: false };
     }
 
     /// Makes `reg` hold `len` scalars of `buffer` from `start`: in place, unless they are too near its end.

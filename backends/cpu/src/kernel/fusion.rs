@@ -3,9 +3,10 @@
 use super::code::{Destination, Fusion, Shortcut, Source};
 use super::fold::Partial;
 use super::{Failure, Frame, Launch, Span, Tile};
-use flatwork_segmented::simd::{Lanes, padded};
+use flatwork_segmented::simd::{BLOCK, Lanes, Terms, padded};
 
 impl<'a> Launch<'a> {
+    #[inline(never)]
     pub(super) fn fused(
         &self,
         fusion: &'a Fusion,
@@ -19,10 +20,15 @@ impl<'a> Launch<'a> {
             Destination::Target(_) if tile.room < padded(tile.len) => None,
             Destination::Target(target) => {
                 // SAFETY: the tile's room belongs to this task.
-                take_shortcut(frame, unsafe { self.targets[target].lanes(tile.position, padded(tile.len)) })
+                take_shortcut(frame, unsafe {
+                    self.targets[target].lanes(tile.position, tile.room.min(padded(tile.len) + BLOCK))
+                })
             }
         };
         if done.is_some() {
+            if let (Shortcut::GatheredSums { .. }, Destination::Register(out)) = (&fusion.shortcut, fusion.out) {
+                frame.mark_summed(out);
+            }
             return Ok(());
         }
         fusion
@@ -45,6 +51,22 @@ impl<'a> Launch<'a> {
             }
             Shortcut::GatherWith { f, from, other } => {
                 f(tile.len, dense(frame.lanes(from.indices))?, self.within_bound(from), frame.lanes(other), out)
+            }
+            Shortcut::Compress { row } => {
+                let Span::Subset(mask) = tile.span else { return None };
+                let out = out.get_mut(..(padded(tile.len) + BLOCK) * rows.width(row))?;
+                self.cpu.isa.compress(rows.width(row))(mask, dense(rows.lanes(row))?, out);
+                None
+            }
+            Shortcut::GatheredSums { f, from, factors } => {
+                let (indices, factors) = (dense(frame.lanes(from.indices))?, factors.map(|reg| frame.lanes(reg)));
+                let terms = Terms { indices, source: self.within_bound(from), factors };
+                match tile.span {
+                    Span::Rows(tile) => (f.rows)(tile, terms, out)?,
+                    Span::Piece(_) => out[..8].copy_from_slice(&(f.one)(tile.len, terms)?.to_le_bytes()),
+                    _ => return None,
+                }
+                None
             }
         };
         failure.is_none().then_some(())

@@ -20,6 +20,9 @@ impl<'a> Launch<'a> {
         position: usize,
         len: usize,
     ) -> Result<SmallVec<[Scalars; 2]>> {
+        if self.runs_only_below(stage, row, Tile { len, position, span: Span::Piece(0), room: 0 }) {
+            return Ok(SmallVec::new());
+        }
         let cuts = self.cuts(len, |elements| self.work(&nest.effort, position, elements));
         let totals = if cuts.count == 1 {
             self.pieces(nest, (&stage.steps, &stage.reductions), row, position, 0..len, &mut Partials::new())?
@@ -31,6 +34,19 @@ impl<'a> Launch<'a> {
             reduced.push(reduction.finish(&nest.elements, total));
         }
         Ok(reduced)
+    }
+
+    /// If the elements of a row only run a nest that ignores them, runs that on all of them at once, however many they are.
+    fn runs_only_below(&self, stage: &'a Stage, row: &Frame, elements: Tile) -> bool {
+        let [Step { instruction: Instruction::Nest(inner), .. }] = &stage.steps[..] else { return false };
+        let applies = inner.ignores_rows && stage.reductions.is_empty() && !self.is_subset(inner.extent);
+        // With no step before the nest, its extent is in no register.
+        let has_run = applies
+            && self
+                .boundaries(inner.extent, row, elements, &mut Vec::new())
+                .is_ok_and(|boundaries| self.as_one_row(inner, &boundaries, elements.len));
+        self.count(if has_run { elements.len } else { 0 });
+        has_run
     }
 
     fn in_tasks(

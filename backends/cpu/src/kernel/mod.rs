@@ -49,7 +49,8 @@ pub(crate) struct Launch<'a> {
     /// The work of one of the outermost tasks. A nest that has less than two of those is not cut further.
     share: usize,
     interrupt: Interrupt,
-    elements: Counter,
+    /// Only if the run is measured, since threads that count together slow each other.
+    elements: Option<Counter>,
 }
 
 /// It has a cache line to itself, so that counting does not slow the threads that read its neighbours.
@@ -95,22 +96,30 @@ struct Failure {
 }
 
 impl<'a> Launch<'a> {
-    /// Fills `buffers`. Gives the results of the kernel's reductions, and the number of elements that it visited.
+    /// Fills `buffers`. Gives the results of the kernel's reductions, and the number of elements that it visited if
+    /// it `is_measured`.
     pub fn run(
-        cpu: &'a Cpu,
+        (cpu, is_measured): (&'a Cpu, bool),
         flat: &'a Program,
         Kernel(nest): &'a Kernel,
         data: &'a Table<ValueId, Datum<'a>>,
         buffers: &'a mut [Buffer],
     ) -> Result<(SmallVec<[Scalars; 2]>, u64)> {
         let targets = buffers.iter_mut().map(Target::of_buffer).collect();
-        let mut launch =
-            Self { cpu, flat, data, targets, share: 1, interrupt: Interrupt::current(), elements: Counter::default() };
+        let mut launch = Self {
+            cpu,
+            flat,
+            data,
+            targets,
+            share: 1,
+            interrupt: Interrupt::current(),
+            elements: is_measured.then(Counter::default),
+        };
         let Extent::Uniform(len) = nest.extent else { unreachable!("the root has one row") };
         let len = data[len].size();
         launch.share = launch.cuts(len, |len| launch.work(&nest.effort, 0, len)).share();
         let reduced = launch.long_row(nest, &nest.stages[0], &Frame::new(&nest.rows), 0, len)?;
-        Ok((reduced, launch.elements.0.into_inner()))
+        Ok((reduced, launch.elements.map_or(0, |count| count.0.into_inner())))
     }
 
     /// Fails if the caller wants the run stopped. Every loop that can last for seconds calls it.
@@ -120,6 +129,8 @@ impl<'a> Launch<'a> {
     }
 
     fn count(&self, elements: usize) {
-        self.elements.0.fetch_add(elements as u64, Ordering::Relaxed);
+        if let Some(count) = &self.elements {
+            count.0.fetch_add(elements as u64, Ordering::Relaxed);
+        }
     }
 }

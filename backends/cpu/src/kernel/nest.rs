@@ -27,14 +27,10 @@ struct Cursor<'n, 'a> {
 
 impl<'a> Launch<'a> {
     /// Runs `nest` on the rows that are the lanes of `tile`.
+    #[inline(never)]
     pub(super) fn nest(&self, nest: &'a Nest, parent: &mut Frame<'a>, tile: Tile) -> Result<(), Failure> {
-        if let Some((mask, position)) = self.subset(nest.extent, parent, tile) {
-            return self.kept_rows(
-                nest,
-                parent,
-                tile.len,
-                Tile { len: mask.count(), position, span: Span::Subset(&mask), room: 0 },
-            );
+        if self.is_subset(nest.extent) {
+            return self.kept_rows(nest, parent, tile);
         }
         let mut offsets = Vec::new();
         let boundaries =
@@ -42,17 +38,7 @@ impl<'a> Launch<'a> {
         if self.combine_in_place(nest, parent, &boundaries, tile.len).is_some() {
             return Ok(());
         }
-        // An error is left to the rows below, which can tell whose it is.
-        let as_one = || {
-            self.long_row(
-                nest,
-                &nest.stages[0],
-                &Frame::new(&nest.rows),
-                boundaries.start(0),
-                boundaries.len(0..tile.len),
-            )
-        };
-        if nest.ignores_rows && as_one().is_ok() {
+        if nest.ignores_rows && self.as_one_row(nest, &boundaries, tile.len) {
             return Ok(());
         }
         let work = |rows: usize| {
@@ -77,6 +63,12 @@ impl<'a> Launch<'a> {
         drop(targets);
         nest.exports.iter().zip(homes).for_each(|(&(_, to), (home, _))| parent.put(to, home));
         outcome.map(drop)
+    }
+
+    /// Runs `count` rows of a nest that ignores where they begin. An error is left to the caller, who can tell whose it is.
+    pub(super) fn as_one_row(&self, nest: &'a Nest, boundaries: &Boundaries, count: usize) -> bool {
+        self.long_row(nest, &nest.stages[0], &Frame::new(&nest.rows), boundaries.start(0), boundaries.len(0..count))
+            .is_ok()
     }
 
     fn rows(&self, cursor: &mut Cursor<'_, 'a>, mut range: Range<usize>, targets: &[Target]) -> Result<(), Failure> {
@@ -118,8 +110,11 @@ impl<'a> Launch<'a> {
         Failure { error: alone.map_or(failure.error, |alone| alone.error), ..failure }
     }
 
-    /// Runs `nest` on `count` rows that have one element or none, all at once.
-    fn kept_rows(&self, nest: &'a Nest, parent: &mut Frame, count: usize, tile: Tile) -> Result<(), Failure> {
+    /// Runs `nest` on rows that have one element or none, all at once.
+    #[inline(never)]
+    fn kept_rows(&self, nest: &'a Nest, parent: &mut Frame, tile: Tile) -> Result<(), Failure> {
+        let (count, (mask, room)) = (tile.len, &self.subset(nest.extent, parent, tile));
+        let tile = Tile { len: mask.count(), position: room.start, span: Span::Subset(mask), room: room.len() };
         let mut homes: SmallVec<[_; 2]> = nest.exports.iter().map(|&(_, to)| parent.take(to)).collect();
         let mut rows = Frame::new(&nest.rows);
         import(nest, parent, &mut rows, 0);

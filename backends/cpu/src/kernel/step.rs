@@ -15,8 +15,27 @@ const LONG_RUN: usize = 3;
 
 impl<'a> Launch<'a> {
     /// Runs an instruction on elements. `carry` is a scan's result on the pieces of the row before this one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn step(
+        &self,
+        instruction: &'a Instruction,
+        frame: &mut Frame<'a>,
+        rows: &Frame,
+        tile: Tile,
+        carry: &mut Partial,
+    ) -> Result<(), Failure> {
+        // Most instructions are of these kinds, and cost so little that a call would show.
+        match *instruction {
+            Instruction::Map { .. } => return self.lane_step(instruction, frame, Some(rows), tile),
+            Instruction::Load { buffer, out } => frame.load(out, self.data[buffer].buffer(), tile.position, tile.len),
+            Instruction::Fused(ref fusion) => return self.fused(fusion, frame, rows, tile),
+            _ => return self.rarer_step(instruction, frame, rows, tile, carry),
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn rarer_step(
         &self,
         instruction: &'a Instruction,
         frame: &mut Frame<'a>,
@@ -33,7 +52,6 @@ impl<'a> Launch<'a> {
                 Span::Picked(_) => unreachable!("inline axes have no index"),
             }),
             Instruction::Position { out } => frame.write(out, |_, out| isa.iota()(tile.len, tile.position as u64, out)),
-            Instruction::Load { buffer, out } => frame.load(out, self.data[buffer].buffer(), tile.position, tile.len),
             Instruction::ReadRun { buffer, start, out } => {
                 self.read_run(self.data[buffer].buffer(), start, out, frame, rows, tile)
             }
@@ -44,17 +62,33 @@ impl<'a> Launch<'a> {
                 out.copy_from_slice(&frame.bytes(x)[..out.len()]);
             }
             Instruction::Scan(ref scan) => return self.scan(scan, frame, rows, tile, carry),
-            Instruction::Fused(ref fusion) => return self.fused(fusion, frame, rows, tile),
             Instruction::RowKernel(ref kernel) => return self.row_kernel(kernel, frame, rows, tile),
             Instruction::Nest(ref nest) => return self.nest(nest, frame, tile),
-            _ => return self.lane_step(instruction, frame, Some(rows), tile),
+            _ => return self.rarer_lane_step(instruction, frame, Some(rows), tile),
         }
         Ok(())
     }
 
     /// Runs an instruction that treats each lane on its own, as rows and operators need too.
-    #[inline]
+    #[inline(always)]
     pub(super) fn lane_step(
+        &self,
+        instruction: &Instruction,
+        frame: &mut Frame,
+        rows: Option<&Frame>,
+        tile: Tile,
+    ) -> Result<(), Failure> {
+        let Instruction::Map { f, ref args, out, value, ref details } = *instruction else {
+            return self.rarer_lane_step(instruction, frame, rows, tile);
+        };
+        let mut home = out.map(|out| (out, frame.take(out)));
+        let failed = frame.apply(f, tile.len, args, home.as_mut().map_or(&mut [], |(_, home)| home.bytes_mut()));
+        home.into_iter().for_each(|(out, home)| frame.put(out, home));
+        failed.map_or(Ok(()), |lane| Err(self.failure(value, details, |reg| frame.get(reg, lane), lane)))
+    }
+
+    #[inline(never)]
+    fn rarer_lane_step(
         &self,
         instruction: &Instruction,
         frame: &mut Frame,
@@ -63,12 +97,6 @@ impl<'a> Launch<'a> {
     ) -> Result<(), Failure> {
         let isa = self.cpu.isa;
         match *instruction {
-            Instruction::Map { f, ref args, out, value, ref details } => {
-                let apply = |frame: &Frame, out: &mut [u8]| frame.apply(f, tile.len, args, out);
-                if let Some(lane) = if let Some(out) = out { frame.write(out, apply) } else { apply(frame, &mut []) } {
-                    return Err(self.failure(value, details, |reg| frame.get(reg, lane), lane));
-                }
-            }
             Instruction::Expand { from: Outer::Root(value), out } => {
                 frame.set_uniform(isa, out, self.data[value].scalar())
             }

@@ -13,6 +13,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
+/// A job of fewer tasks than this is over before a sleeping thread could join it.
+const WORTH_WAKING: usize = 8;
+
 /// `0..len`, in `count` ranges of equal length.
 #[derive(Clone, Copy)]
 pub(crate) struct Parts {
@@ -72,9 +75,11 @@ impl Workers {
         }
     }
 
-    /// The workers for a job that would be over before a thread could wake: the caller alone, unless such jobs keep coming.
-    pub fn for_brief_job(&self) -> &Self {
-        if self.crew().is_in_demand() { self } else { &Self::Alone }
+    /// The workers for a job of so many short tasks. One that would be over before a thread could wake is left to the
+    /// caller, unless such jobs keep coming.
+    #[inline]
+    pub fn for_job(&self, tasks: usize) -> &Self {
+        if (2..WORTH_WAKING).contains(&tasks) && !self.crew().is_in_demand() { &Self::Alone } else { self }
     }
 
     fn crew(&self) -> Arc<Crew> {

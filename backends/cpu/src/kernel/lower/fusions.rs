@@ -2,9 +2,9 @@
 
 use super::Lowering;
 use crate::kernel::code::{Destination, Fusion, Instruction, Outer, Reg, Shortcut, Source, Step};
-use flatwork_lifting::flat::{Op, Program, ROOT, ValueId};
+use flatwork_lifting::flat::{Fold, Op, Program, ROOT, ValueId};
 use flatwork_lifting::plan;
-use flatwork_segmented::BinaryOp;
+use flatwork_segmented::{BinaryOp, Reduction};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How many times each value is an operand, an extent or a result. A step that several stages repeat counts once.
@@ -79,20 +79,20 @@ impl Lowering<'_> {
                 Some((id, self.isa.gather_with(op, ty, flat[index].ty())?))
             });
         let fused: Vec<_> = [bounds, Some(read), product.map(|(id, _)| id)].into_iter().flatten().collect();
-        let last = *fused[1..].last()?;
+        let last = *fused.last().filter(|_| fused.len() > 1 || self.summed.contains(&read))?;
         let count = 1 + ids.clone().position(|id| id == last)?;
         ids.take(count).filter(|&id| is_idle(id)).for_each(|id| self.compute(level, id));
 
         let (indices, bound) = (self.operand(level, index), bounds.map(|id| flat[id].args[1]));
         let from = Source { buffer: flat[read].args[0], indices, bound };
-        let (shortcut, other) = match product {
-            Some((id, f)) => {
-                let other = self.operand(level, flat[id].args[usize::from(flat[id].args[0] == read)]);
-                (Shortcut::GatherWith { f, from, other }, other)
-            }
-            None => (Shortcut::Gather { f: self.isa.checked_gather(ty.width(), flat[index].ty()), from }, indices),
+        let factors = product.map(|(id, _)| self.operand(level, flat[id].args[usize::from(flat[id].args[0] == read)]));
+        let sums = self.summed.contains(&last).then(|| self.isa.gathered_sums(ty, flat[index].ty())).flatten();
+        let shortcut = match (sums, product.zip(factors)) {
+            (Some(f), _) => Shortcut::GatheredSums { f, from, factors },
+            (None, Some(((_, f), other))) => Shortcut::GatherWith { f, from, other },
+            (None, None) => Shortcut::Gather { f: self.isa.checked_gather(ty.width(), flat[index].ty()), from },
         };
-        self.emit_fused(level, shortcut, &[indices, other], &fused, bound);
+        self.emit_fused(level, shortcut, &[indices, factors.unwrap_or(indices)], &fused, bound);
         Some(count)
     }
 
@@ -124,6 +124,16 @@ impl Lowering<'_> {
         level.steps.push(Step { instruction: Instruction::Fused(Box::new(fusion)), is_repeat });
     }
 
+    /// Notes the floats that `sinks` sum, and that nothing else uses.
+    pub(super) fn find_summed(&mut self, sinks: &[ValueId]) {
+        for sink in sinks.iter().map(|&id| &self.flat[id]) {
+            if sink.op == Op::Fold(Fold::Reduce, Reduction::Sum) && sink.ty().is_float() {
+                let (axis, terms) = (sink.args[0], sink.args[1]);
+                self.summed.extend((self.flat[terms].axis == axis && self.uses[&terms] == 1).then_some(terms));
+            }
+        }
+    }
+
     /// Stores a value. If the step before computes it for this alone, that step writes straight to the buffer.
     pub(super) fn store(&mut self, level: usize, id: ValueId) {
         let value = self.flat[id].args[1];
@@ -137,6 +147,7 @@ impl Lowering<'_> {
         let shortcut = match producer.instruction {
             _ if producer.is_repeat || is_alias || self.uses[&value] > 1 => return,
             Instruction::Map { f, ref args, out, .. } if out == Some(x) => Shortcut::Map { f, args: args.clone() },
+            Instruction::Expand { from: Outer::Row(row), out } if out == x => Shortcut::Compress { row },
             Instruction::Fused(ref fusion) if fusion.out == Destination::Register(x) => fusion.shortcut.clone(),
             _ => return,
         };

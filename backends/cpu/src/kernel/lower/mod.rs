@@ -27,6 +27,8 @@ struct Lowering<'a> {
     seen: FxHashSet<ValueId>,
     /// How many times the kernel's values take each as an operand.
     uses: FxHashMap<ValueId, usize>,
+    /// The values of which only the sums are wanted.
+    summed: FxHashSet<ValueId>,
 }
 
 struct Level {
@@ -50,6 +52,7 @@ impl Kernel {
             stores: &kernel.stores,
             levels: Vec::new(),
             seen: FxHashSet::default(),
+            summed: FxHashSet::default(),
             uses: fusions::count_uses(flat, &kernel.nest),
         };
         let root = lowering.push_level(ROOT, 0, false);
@@ -352,6 +355,7 @@ impl Lowering<'_> {
 
     fn stage(&mut self, stage: &plan::Stage, rows: usize, elements: usize) -> Stage {
         self.levels[elements].current.clear();
+        self.find_summed(&stage.sinks);
         let mut steps = &stage.steps[..];
         while let Some(step) = steps.first() {
             if let Some(fused) = self.fuse(elements, steps) {
