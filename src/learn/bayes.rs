@@ -1,8 +1,9 @@
 //! Classifiers that model how each class makes its rows, and then apply Bayes' rule.
 
 use super::classifier::Link;
-use super::features::{Centred, column_squares, column_sums, not_finite, require_all};
-use super::{Classifier, Report, labels::Labels, least_squares::solve, require_option, scores::Affine};
+use super::design::{Centred, Design, Parts};
+use super::features::{column_sums, not_finite, require_all, size};
+use super::{Classifier, Report, labels::Labels, least_squares::solve, require_option, scores::Affine, steps::Steps};
 use crate::linalg::{AsMatrix, Matrix, real};
 use crate::{Backend, Cpu, Result, compile, eval_on, prelude::*};
 
@@ -49,7 +50,7 @@ impl NaiveBayes {
     ) -> Result<Classifier<F, L>> {
         require_option("alpha", self.alpha, "positive", self.alpha > 0.0)?;
         let x = x.as_matrix()?;
-        let Labels { classes, class_of_row } = Labels::new(backend, &labels.into(), x.height())?;
+        let Labels { classes, class_of_row } = Labels::new(&Steps::new(backend, size(&x)), &labels.into(), x.height())?;
         require_all(backend, &x, "finite and at least 0", |a| a.is_finite() & a.ge(real::<F>(0.0)))?;
 
         let (weights, priors, objective) =
@@ -122,16 +123,15 @@ impl Gda {
         require_option("shrinkage", self.shrinkage, "from 0 to 1", (0.0..=1.0).contains(&self.shrinkage))?;
         require_option("tolerance", self.tolerance, "at least 0", self.tolerance >= 0.0)?;
         let x = x.as_matrix()?;
-        let Labels { classes, class_of_row } = Labels::new(backend, &labels.into(), x.height())?;
-        column_squares(backend, &x)?;
-        let k = classes.len();
-        let variances = eval_on(backend, &x, |x| Centred::new(x, true).squares() / x.height().cast::<F>())?;
+        let steps = Steps::new(backend, size(&x));
+        let Labels { classes, class_of_row } = Labels::new(&steps, &labels.into(), x.height())?;
+        let (design, k) = (Design::exact(&steps, x)?, classes.len());
 
-        let discriminant = compile(|x: X::Staged, variances: Arr<F>, class_of_row: Arr<u32>, class: Exp<u32>| {
-            let (x, n) = (Centred::new(x, true), class_of_row.len().cast::<F>());
+        let discriminant = compile(|design: Parts<F, X::Staged>, class_of_row: Arr<u32>, class: Exp<u32>| {
+            let (x, n) = (Centred::new(design, true), class_of_row.len().cast::<F>());
             let sizes = class_of_row.map(|own| (own, real::<F>(1.0))).scatter_add(k);
             let less_class_means = |z: Arr<F>| z - (class_of_row.zip(z).scatter_add(k) / sizes).gather(class_of_row);
-            let kept = real::<F>(1.0 - self.shrinkage);
+            let (kept, variances) = (real::<F>(1.0 - self.shrinkage), x.squares / n);
             let covariance_times = |v| {
                 kept / n * x.transpose_times(less_class_means(x.times(v))) + real::<F>(self.shrinkage) * variances * v
             };
@@ -141,7 +141,7 @@ impl Gda {
             let least = real::<F>(-0.5) * w.dot(mean);
             (w, least + (sizes.at(class) / n).ln() - x.offset(w), (rounds, least.cast::<f64>(), converged))
         })?;
-        let fits = (0..k as u32).map(|class| discriminant.run_on(backend, (&x, &variances, &class_of_row, class)));
+        let fits = (0..k as u32).map(|class| discriminant.run_on(backend, (design.parts(), &class_of_row, class)));
         Classifier::assemble(classes, Link::Softmax, fits, self.must_converge)
     }
 }

@@ -1,7 +1,7 @@
 //! The model that every classifier fits.
 
-use super::{Model, Report, invalid, scores::Affine};
-use crate::linalg::{AsMatrix, real};
+use super::{Model, Report, invalid, scores::Affine, steps::Steps};
+use crate::linalg::AsMatrix;
 use crate::{Backend, Cpu, HostOf, Result, prelude::*};
 
 /// Gives each class a score that is linear in the features, and predicts the class with the highest.
@@ -85,9 +85,8 @@ impl<F: Float, L: Scalar> Classifier<F, L> {
     /// [`predict`](Self::predict) on another back end.
     #[track_caller]
     pub fn predict_on(&self, backend: &dyn Backend, x: &impl AsMatrix<F>) -> Result<PArray<L>> {
-        self.functions.apply(backend, x, |scores| {
-            scores.map(|scores| constant(&self.classes).at(self.of_each_class(scores).argmax().unwrap()))
-        })
+        let (steps, scores) = self.scores_of_each_class(backend, x)?;
+        steps.run((scores, &self.classes), |(scores, classes)| scores.map(|row| classes.at(row.argmax().unwrap())))
     }
 
     /// The decision values of each row: `weights · row + intercept` for each row of [`weights`](Self::weights).
@@ -99,7 +98,7 @@ impl<F: Float, L: Scalar> Classifier<F, L> {
     /// [`scores`](Self::scores) on another back end.
     #[track_caller]
     pub fn scores_on(&self, backend: &dyn Backend, x: &impl AsMatrix<F>) -> Result<PArray<Vec<F>>> {
-        self.functions.apply(backend, x, |scores| scores)
+        self.functions.scores(backend, x)
     }
 
     /// For each row, the probability of each class. It is an error for an [`Svm`](super::Svm), which has none.
@@ -111,18 +110,28 @@ impl<F: Float, L: Scalar> Classifier<F, L> {
     /// [`probabilities`](Self::probabilities) on another back end.
     #[track_caller]
     pub fn probabilities_on(&self, backend: &dyn Backend, x: &impl AsMatrix<F>) -> Result<PArray<Vec<F>>> {
-        let logarithm: fn(Exp<F>) -> Exp<F> = match self.link {
+        let normalise: fn(Arr<Vec<F>>) -> _ = match self.link {
             Link::None => return Err(invalid("a support vector machine has scores, but no probabilities")),
-            Link::Sigmoid => |score| -(-score).softplus(),
-            Link::Softmax => |score| score,
+            Link::Sigmoid => |scores| scores.map(|row| row.map(|score| -(-score).softplus()).softmax()),
+            Link::Softmax => |scores| scores.map(Arr::softmax),
         };
-        self.functions
-            .apply(backend, x, |scores| scores.map(|scores| self.of_each_class(scores).map(logarithm).softmax()))
+        let (steps, scores) = self.scores_of_each_class(backend, x)?;
+        steps.run(scores, normalise)
     }
 
-    /// Where two classes share one score, the first has its negative.
-    fn of_each_class(&self, scores: Arr<F>) -> Arr<F> {
-        if self.intercepts().len() == 1 { scores.at(0) * array([-1.0, 1.0].map(real::<F>)) } else { scores }
+    /// Where two classes share one score, the first has its negative. Also gives what to go on with.
+    #[track_caller]
+    fn scores_of_each_class<'a>(
+        &self,
+        backend: &'a dyn Backend,
+        x: &impl AsMatrix<F>,
+    ) -> Result<(Steps<'a>, PArray<Vec<F>>)> {
+        let mut scores = self.scores_on(backend, x)?;
+        let steps = Steps::new(backend, scores.concat().len());
+        if self.intercepts().len() == 1 {
+            scores = steps.run(scores.concat(), |scores| scores.map(|score| array([-score, score])))?;
+        }
+        Ok((steps, scores))
     }
 }
 

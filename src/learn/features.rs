@@ -1,71 +1,18 @@
-//! Rows of features as the linear models need them: checked, and perhaps centred.
+//! What every estimator asks of its features.
 
 use super::invalid;
 use crate::linalg::{Matrix, MatrixView, Vector, real};
 use crate::{Backend, Error, ErrorKind, Result, eval_on, prelude::*};
-use flatwork_segmented::{ScalarType, ScalarValue};
+use flatwork_segmented::{Column, ScalarType, ScalarValue};
 
-/// A matrix less the mean of each column, which is never built, so that a sparse one stays sparse.
-///
-/// A model with an intercept is the same on centred columns, and far easier to solve for.
-#[derive(Clone, Copy)]
-pub(super) struct Centred<F: Float, M> {
-    x: M,
-    means: Option<Arr<F>>,
-}
-
-impl<F: Float, M: Matrix<F>> Centred<F, M> {
-    /// Without `centre`, the columns stay as they are.
-    pub fn new(x: M, centre: bool) -> Self {
-        Self { x, means: centre.then(|| column_sums(x) / x.height().cast::<F>()) }
-    }
-
-    /// Each column's sum of squares, which is exactly zero if only rounding varies it.
-    pub fn squares(self) -> Arr<F> {
-        let x = M::from_rows(self.x.rows().map(Vector::merged), self.x.columns());
-        let Some(means) = self.means else { return column_sums(x.map_entries(|_, a| a.square())) };
-        let (n, noise) = (x.height().cast::<F>(), real::<F>(64.0 * epsilon::<F>()));
-        let stored = column_sums(x.map_entries(|j, a| (a - means.at(j)).square()));
-        let squares = stored + (n - column_sums(x.map_entries(|_, _| real::<F>(1.0)))) * means * means;
-        squares
-            .zip_each(means, |squares, mean| select(squares.gt(n * (noise * mean).square()), squares, real::<F>(0.0)))
-    }
-
-    /// Roughly the same, from the [`column_squares`] before centring, with no pass over the matrix.
-    pub fn estimate_squares(self, uncentred: Arr<F>) -> Arr<F> {
-        let (n, noise) = (self.x.height().cast::<F>(), real::<F>(epsilon::<F>()));
-        let centre = |squares: Exp<F>, mean: Exp<F>| (squares - n * mean.square()).max(noise * squares);
-        self.means.map_or(uncentred, |means| uncentred.zip_each(means, centre))
-    }
-
-    /// What centring takes from each row's product with `w`.
-    pub fn offset(self, w: Arr<F>) -> Exp<F> {
-        self.means.map_or(real::<F>(0.0), |means| means.dot(w))
-    }
-
-    pub fn times(self, w: Arr<F>) -> Arr<F> {
-        let products = self.x.times(w);
-        self.means.map_or(products, |_| products - self.offset(w))
-    }
-
-    pub fn transpose_times(self, y: Arr<F>) -> Arr<F> {
-        let products = self.x.transpose_times(y);
-        self.means.map_or(products, |means| products - y.sum() * means)
-    }
+/// The entries, the rows and the columns: what a pass over `x` reads and makes.
+pub(super) fn size<F: Float, M: Matrix<F>>(x: &MatrixView<F, M>) -> usize {
+    let Column::Rows(rows) = x.rows.column() else { unreachable!("the elements are rows") };
+    rows.1.len().saturating_add(x.height()).saturating_add(x.columns)
 }
 
 pub(super) fn column_sums<F: Float>(x: impl Matrix<F>) -> Arr<F> {
     x.transpose_times(repeat(real::<F>(1.0), x.height()))
-}
-
-/// Each column's sum of squares. It is an error unless they are all finite, which shows that the features are.
-#[track_caller]
-pub(super) fn column_squares<F: Float, M: Matrix<F>>(backend: &dyn Backend, x: &MatrixView<F, M>) -> Result<PArray<F>> {
-    let (squares, finite) = eval_on(backend, x, |x| {
-        let squares = column_sums(x.map_entries(|_, a| a.square()));
-        (squares, squares.all(Exp::is_finite))
-    })?;
-    if finite { Ok(squares) } else { Err(not_finite(backend, x)) }
 }
 
 /// The error of a result from `x` that is not finite.

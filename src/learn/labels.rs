@@ -1,8 +1,8 @@
 //! From labels of any type to the numbers of their classes.
 
 use super::features::{is_finite, require_one_per_row};
-use super::invalid;
-use crate::{Backend, Result, eval_on, prelude::*};
+use super::{invalid, steps::Steps};
+use crate::{Result, prelude::*};
 
 pub(super) struct Labels<L> {
     /// The different labels, in rising order.
@@ -14,9 +14,9 @@ pub(super) struct Labels<L> {
 impl<L: Scalar> Labels<L> {
     /// It is an error unless there is a finite label for each of `rows`, and at least two differ.
     #[track_caller]
-    pub fn new(backend: &dyn Backend, labels: &PView<L>, rows: usize) -> Result<Self> {
+    pub fn new(steps: &Steps, labels: &PView<L>, rows: usize) -> Result<Self> {
         require_one_per_row(rows, labels.len(), "labels")?;
-        let (classes, class_of_row) = eval_on(backend, labels, |labels| {
+        let (classes, class_of_row) = steps.run(labels, |labels| {
             let classes = labels.unique();
             (classes, labels.map(|label| classes.search_sorted(label).cast::<u32>()))
         })?;

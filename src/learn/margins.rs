@@ -1,15 +1,15 @@
 //! Logistic regression and the linear support vector machine: one problem, with two losses of the margin.
 
-use super::classifier::Link;
-use super::features::{Centred, column_squares};
-use super::trust_region::{Objective, Quadratic, minimise};
-use super::{Classifier, labels::Labels, require_option};
+use super::design::{Design, Parts};
+use super::trust_region::minimise;
+use super::{Classifier, classifier::Link, labels::Labels, margin_problem::MarginProblem};
+use super::{features::size, require_option, steps::Steps};
 use crate::linalg::{AsMatrix, Matrix, real};
-use crate::{Backend, Cpu, Result, compile, prelude::*};
+use crate::{Backend, Cpu, Result, prelude::*};
 
 /// The estimators have the same options, and differ in the loss alone.
 macro_rules! estimator {
-    ($(#[$doc:meta])* $Name:ident, $loss:expr, $link:expr) => {
+    ($(#[$doc:meta])* $Name:ident) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq)]
         pub struct $Name {
@@ -50,9 +50,8 @@ macro_rules! estimator {
                 x: &impl AsMatrix<F>,
                 labels: impl Into<PView<'a, L>>,
             ) -> Result<Classifier<F, L>> {
-                let Self { c, intercept, tolerance, max_iterations, must_converge } = *self;
-                let method = Method { loss: $loss, link: $link, c, intercept, tolerance, max_iterations, must_converge };
-                method.one_against_the_rest(backend, x, &labels.into())
+                let options = (self.c, self.tolerance, self.max_iterations);
+                one_against_the_rest::<Self, _, _, _>(backend, x, &labels.into(), options, self.intercept, self.must_converge)
             }
         }
     };
@@ -68,7 +67,7 @@ estimator! {
         "let model = Logistic { c: 10.0, ..Logistic::default() }.fit(&x, &[5, 6, 7])?;",
         "assert_eq!(model.predict(&x)?.to_vec(), [5, 6, 7]);"
     )]
-    Logistic, |margin| (-margin).softplus(), Link::Sigmoid
+    Logistic
 }
 
 estimator! {
@@ -81,109 +80,66 @@ estimator! {
         "let model = Svm::default().fit(&x, &[false, true])?;",
         "assert!((model.weights().to_vec()[0][0] - 0.8).abs() < 1e-9);"
     )]
-    Svm, |margin| (real::<F>(1.0) - margin).relu().square(), Link::None
+    Svm
 }
 
-#[derive(Clone, Copy)]
-struct Method<F> {
-    loss: fn(Exp<F>) -> Exp<F>,
-    link: Link,
-    c: f64,
+trait Loss {
+    const LINK: Link;
+
+    fn of<F: Float>(margin: Exp<F>) -> Exp<F>;
+}
+
+impl Loss for Logistic {
+    const LINK: Link = Link::Sigmoid;
+
+    fn of<F: Float>(margin: Exp<F>) -> Exp<F> {
+        (-margin).softplus()
+    }
+}
+
+impl Loss for Svm {
+    const LINK: Link = Link::None;
+
+    fn of<F: Float>(margin: Exp<F>) -> Exp<F> {
+        (real::<F>(1.0) - margin).relu().square()
+    }
+}
+
+/// `c`, the tolerance and the most iterations.
+type Options = (f64, f64, usize);
+
+#[track_caller]
+fn one_against_the_rest<E: Loss, F: Float, X: AsMatrix<F>, L: Scalar>(
+    backend: &dyn Backend,
+    x: &X,
+    labels: &PView<L>,
+    options @ (c, tolerance, _): Options,
     intercept: bool,
-    tolerance: f64,
-    max_iterations: usize,
     must_converge: bool,
+) -> Result<Classifier<F, L>> {
+    require_option("c", c, "positive", c > 0.0)?;
+    require_option("tolerance", tolerance, "at least 0", tolerance >= 0.0)?;
+    let x = x.as_matrix()?;
+    let steps = Steps::new(backend, size(&x));
+    let Labels { classes, class_of_row } = Labels::new(&steps, labels, x.height())?;
+    let design = Design::new(&steps, x)?;
+
+    let solve = if intercept { solve::<E, F, X::Staged, true> } else { solve::<E, F, X::Staged, false> };
+    let scored = u32::from(classes.len() == 2)..classes.len() as u32;
+    let fits = scored.map(|class| steps.run((design.parts(), &class_of_row, class, options), solve));
+    Classifier::assemble(classes, E::LINK, fits, must_converge)
 }
 
-impl<F: Float> Method<F> {
-    #[track_caller]
-    fn one_against_the_rest<X: AsMatrix<F>, L: Scalar>(
-        self,
-        backend: &dyn Backend,
-        x: &X,
-        labels: &PView<L>,
-    ) -> Result<Classifier<F, L>> {
-        require_option("c", self.c, "positive", self.c > 0.0)?;
-        require_option("tolerance", self.tolerance, "at least 0", self.tolerance >= 0.0)?;
-        let x = x.as_matrix()?;
-        let Labels { classes, class_of_row } = Labels::new(backend, labels, x.height())?;
-        let squares = column_squares(backend, &x)?;
+/// A design, each row's class, the class to tell from the rest, and the options.
+type Task<F, M> = (Parts<F, M>, Arr<u32>, Exp<u32>, Of<Options>);
 
-        let solve = compile(|x: X::Staged, squares: Arr<F>, class_of_row: Arr<u32>, class: Exp<u32>| {
-            let signs = class_of_row.map(|own| select(own.eq(class), real::<F>(1.0), real::<F>(-1.0)));
-            let x = Centred::new(x, self.intercept);
-            let problem = Problem { method: self, x, squares: x.estimate_squares(squares), signs };
-            let zeros = problem.join(squares.map(|_| real::<F>(0.0)), real::<F>(0.0));
-            let last = minimise(&problem, zeros, self.tolerance, self.max_iterations);
-            let (w, b) = problem.split(last.w);
-            (w, b - x.offset(w), (last.iterations, last.value, last.converged))
-        })?;
-        let scored = u32::from(classes.len() == 2)..classes.len() as u32;
-        let fits = scored.map(|class| solve.run_on(backend, (&x, &squares, &class_of_row, class)));
-        Classifier::assemble(classes, self.link, fits, self.must_converge)
-    }
-}
-
-/// One class against the rest. The unknowns are the weights and then any intercept, and their images the margins.
-struct Problem<F: Float, M> {
-    method: Method<F>,
-    x: Centred<F, M>,
-    /// About the sum of squares of each column of `x`.
-    squares: Arr<F>,
-    signs: Arr<F>,
-}
-
-/// How much of the losses' diagonal goes into the preconditioner. The penalty alone gives many equal eigenvalues, which
-/// the whole diagonal would spread out (Hsia, Chiang and Lin 2018).
-const DIAGONAL_SHARE: f64 = 0.02;
-
-impl<F: Float, M: Matrix<F>> Problem<F, M> {
-    fn split(&self, unknowns: Arr<F>) -> (Arr<F>, Exp<F>) {
-        let columns = self.squares.len();
-        if self.method.intercept {
-            (unknowns.slice(0, columns), unknowns.at(columns))
-        } else {
-            (unknowns, real::<F>(0.0))
-        }
-    }
-
-    fn join(&self, w: Arr<F>, b: Exp<F>) -> Arr<F> {
-        if self.method.intercept { w.push(b) } else { w }
-    }
-
-    fn scores(&self, unknowns: Arr<F>) -> Arr<F> {
-        let (w, b) = self.split(unknowns);
-        self.x.times(w) + b
-    }
-
-    /// The gradient of the penalty at `unknowns`, plus that of the scores weighted by `slopes`.
-    fn pull_back(&self, unknowns: Arr<F>, slopes: Arr<F>) -> Arr<F> {
-        self.join(self.split(unknowns).0 + self.x.transpose_times(slopes), slopes.sum())
-    }
-
-    fn loss(&self, margin: Exp<F>) -> Exp<F> {
-        real::<F>(self.method.c) * (self.method.loss)(margin)
-    }
-}
-
-impl<F: Float, M: Matrix<F>> Objective<F> for Problem<F, M> {
-    fn images(&self, unknowns: Arr<F>) -> Arr<F> {
-        self.signs * self.scores(unknowns)
-    }
-
-    fn value(&self, unknowns: Arr<F>, margins: Arr<F>) -> Exp<f64> {
-        let penalty = self.split(unknowns).0.map(|w| w.cast::<f64>().square()).sum();
-        0.5 * penalty + margins.map(|margin| self.loss(margin).cast::<f64>()).sum()
-    }
-
-    fn quadratic(&self, unknowns: Arr<F>, margins: Arr<F>) -> Quadratic<F, impl Fn(Arr<F>) -> Arr<F>> {
-        let slope = |margin| grad(|margin| self.loss(margin), margin);
-        let curvatures = margins.map(|margin| grad(slope, margin));
-        let (share, one) = (real::<F>(DIAGONAL_SHARE), real::<F>(1.0));
-        Quadratic {
-            gradient: self.pull_back(unknowns, self.signs * margins.map(slope)),
-            hessian_times: move |v| self.pull_back(v, curvatures * self.scores(v)),
-            metric: self.join(share * curvatures.mean() * self.squares, share * curvatures.sum()) + one,
-        }
-    }
+/// The weights, the intercept and the report.
+fn solve<E: Loss, F: Float, M: Matrix<F>, const INTERCEPT: bool>(
+    (design, class_of_row, class, (c, tolerance, max_iterations)): Task<F, M>,
+) -> (Arr<F>, Exp<F>, Of<(usize, f64, bool)>) {
+    let signs = class_of_row.map(|own| select(own.eq(class), real::<F>(1.0), real::<F>(-1.0)));
+    let problem = MarginProblem { loss: E::of, c: c.cast(), has_intercept: INTERCEPT, design, signs };
+    let last = minimise(&problem, problem.origin(), tolerance, max_iterations);
+    let (w, b) = problem.split(last.w);
+    (w, b, (last.iterations, last.value, last.converged))
 }

@@ -33,12 +33,14 @@ macro_rules! learn_example {
 mod bayes;
 mod classifier;
 mod descent;
+mod design;
 mod encoding;
 mod features;
 mod files;
 mod kmeans;
 mod labels;
 mod least_squares;
+mod margin_problem;
 mod margins;
 mod recommender;
 mod report;

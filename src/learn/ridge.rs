@@ -1,7 +1,8 @@
 //! Ridge regression.
 
-use super::features::{Centred, column_squares, is_finite, require_one_per_row};
-use super::{Model, Report, invalid, least_squares::solve, require_option, scores::Affine};
+use super::design::{Centred, Design};
+use super::features::{is_finite, require_one_per_row, size};
+use super::{Model, Report, invalid, least_squares::solve, require_option, scores::Affine, steps::Steps};
 use crate::linalg::{AsMatrix, real};
 use crate::{Backend, Cpu, HostOf, Result, eval_on, prelude::*};
 
@@ -55,14 +56,14 @@ impl Ridge {
         if let Some((row, target)) = targets.iter().enumerate().find(|&(_, target)| !is_finite(target)) {
             return Err(invalid(format!("targets must be finite, but one is {target:?}")).inside(row));
         }
-        column_squares(backend, &x)?;
+        let design = Design::exact(&Steps::new(backend, size(&x)), x)?;
 
-        let (weights, intercept, report) = eval_on(backend, (&x, &targets), |(x, y)| {
-            let (x, alpha) = (Centred::new(x, self.intercept), real::<F>(self.alpha));
+        let (weights, intercept, report) = eval_on(backend, (design.parts(), &targets), |(design, y)| {
+            let (x, alpha) = (Centred::new(design, self.intercept), real::<F>(self.alpha));
             let mean = if self.intercept { y.mean() } else { real::<F>(0.0) };
             let normal = |w| x.transpose_times(x.times(w)) + alpha * w;
             let limits = (self.tolerance, self.max_iterations);
-            let (w, rounds, converged) = solve(normal, x.squares() + alpha, x.transpose_times(y - mean), limits);
+            let (w, rounds, converged) = solve(normal, x.squares + alpha, x.transpose_times(y - mean), limits);
             let objective = (x.times(w) + mean - y).map(Exp::square).sum() + alpha * w.dot(w);
             (w, mean - x.offset(w), (rounds, objective.cast::<f64>(), converged))
         })?;
@@ -105,7 +106,7 @@ impl<F: Float> Regressor<F> {
     #[track_caller]
     pub fn predict_on(&self, backend: &dyn Backend, x: &impl AsMatrix<F>) -> Result<PArray<F>> {
         let function = Affine::new(self.weights.clone(), [self.intercept].into())?;
-        Ok(function.apply(backend, x, |scores| scores)?.concat())
+        Ok(function.scores(backend, x)?.concat())
     }
 }
 

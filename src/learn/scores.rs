@@ -1,8 +1,9 @@
 //! The predictions of any linear model.
 
-use super::features::not_finite;
+use super::features::{not_finite, size};
+use super::steps::Steps;
 use crate::linalg::{AsMatrix, Matrix, Vector};
-use crate::{Backend, Error, ErrorKind, HostOf, Result, eval_on, prelude::*};
+use crate::{Backend, Error, ErrorKind, Result, prelude::*};
 
 /// Some functions `weights · row + intercept`.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,26 +29,29 @@ impl<F: Float> Affine<F> {
         self.weights.concat().len() / self.weights.len()
     }
 
-    /// `finish` of a row of scores for each row of `x`. It is an error if a score is not finite.
+    /// Their values on each row of `x`. It is an error if one is not finite.
     #[track_caller]
-    pub fn apply<X: AsMatrix<F>, R: Staged>(
-        &self,
-        backend: &dyn Backend,
-        x: &X,
-        finish: impl Fn(Arr<Vec<F>>) -> R,
-    ) -> Result<HostOf<R::Element>> {
+    pub fn scores<X: AsMatrix<F>>(&self, backend: &dyn Backend, x: &X) -> Result<PArray<Vec<F>>> {
         let (x, columns) = (x.as_matrix()?, self.columns());
         if !X::Staged::IS_SPARSE && x.columns != columns && x.height() > 0 {
             let message = format!("the model has {columns} columns, but the rows have {}", x.columns);
             return Err(Error::new(ErrorKind::Shape, message));
         }
-        let has_unseen_columns = x.columns > columns;
-        let (result, finite) = eval_on(backend, (&x, &self.weights, &self.intercepts), |(x, weights, intercepts)| {
-            let seen = |row: <X::Staged as Matrix<F>>::Row| row.entries().filter(|(j, _)| j.cast().lt(columns));
-            let dot = |row, w| if has_unseen_columns { seen(row).dot_dense(w) } else { row.dot(w) };
-            let scores = x.rows().map(|row| weights.map(|w| dot(row, w)) + intercepts);
-            (finish(scores), scores.all(|scores| scores.all(Exp::is_finite)))
-        })?;
-        if finite { Ok(result) } else { Err(not_finite(backend, &x)) }
+        let score = if x.columns > columns { score::<F, X::Staged, true> } else { score::<F, X::Staged, false> };
+        let steps = Steps::new(backend, size(&x).saturating_mul(self.weights.len()));
+        let (scores, finite) = steps.run((&x, &self.weights, &self.intercepts), score)?;
+        if finite { Ok(scores) } else { Err(not_finite(backend, &x)) }
     }
+}
+
+/// The scores, and whether they are all finite.
+fn score<F: Float, M: Matrix<F>, const HAS_UNSEEN_COLUMNS: bool>(
+    (x, weights, intercepts): (M, Arr<Vec<F>>, Arr<F>),
+) -> (Arr<Vec<F>>, Exp<bool>) {
+    let dot = |row: M::Row, w: Arr<F>| match HAS_UNSEEN_COLUMNS {
+        true => row.entries().filter(|(j, _)| j.cast().lt(w.len())).dot_dense(w),
+        false => row.dot(w),
+    };
+    let scores = x.rows().map(|row| weights.map(|w| dot(row, w)) + intercepts);
+    (scores, scores.all(|scores| scores.all(Exp::is_finite)))
 }

@@ -5,7 +5,7 @@
 //! If the function then falls as the model said, the radius grows; if not, it shrinks.
 
 use super::features::epsilon;
-use crate::linalg::{CgExp, real};
+use crate::linalg::{Cg, CgExp, real};
 use crate::prelude::*;
 
 /// A function of `w` by way of some linear images of it, which are dear, and so are kept.
@@ -15,15 +15,20 @@ pub(super) trait Objective<F: Float> {
     /// In `f64`, since the difference of two values must show.
     fn value(&self, w: Arr<F>, images: Arr<F>) -> Exp<f64>;
 
-    fn quadratic(&self, w: Arr<F>, images: Arr<F>) -> Quadratic<F, impl Fn(Arr<F>) -> Arr<F>>;
+    fn quadratic(&self, w: Arr<F>, images: Arr<F>) -> Quadratic<F, impl Linear<F>, impl Linear<F>>;
 }
 
+/// A matrix that is known by its products.
+pub(super) trait Linear<F>: Fn(Arr<F>) -> Arr<F> {}
+
+impl<F, T: Fn(Arr<F>) -> Arr<F>> Linear<F> for T {}
+
 /// A function's model around a point.
-pub(super) struct Quadratic<F, H> {
+pub(super) struct Quadratic<F, H, P> {
     pub gradient: Arr<F>,
     pub hessian_times: H,
-    /// A positive diagonal that resembles the Hessian. It preconditions, and the radius is measured by it.
-    pub metric: Arr<F>,
+    /// The inverse of a positive definite matrix that resembles the Hessian. That matrix also measures the radius.
+    pub precondition: P,
 }
 
 #[derive(Clone, Element)]
@@ -39,11 +44,10 @@ pub(super) struct Newton<F: Float> {
 /// Starts from `w`, and stops after a whole Newton step that was to gain less than the share `tolerance` of the value.
 pub(super) fn minimise<F: Float>(
     f: &impl Objective<F>,
-    w: Arr<F>,
-    tolerance: f64,
-    max_iterations: usize,
+    (w, images): (Arr<F>, Arr<F>),
+    tolerance: Exp<f64>,
+    max_iterations: Exp<usize>,
 ) -> NewtonExp<F> {
-    let images = f.images(w);
     let value = f.value(w, images);
     // No step can gain more than the value, so few need to go further than this.
     let radius = (10.0 * value.sqrt()).cast::<F>();
@@ -56,8 +60,8 @@ pub(super) fn minimise<F: Float>(
         let value = f.value(w, images);
 
         let (gain, promise) = (now.value - value, step.gain.cast::<f64>());
-        let grown = select(gain.gt(0.75 * promise), now.radius.max(real::<F>(4.0) * step.length), now.radius);
-        let radius = select(gain.ge(0.25 * promise), grown, real::<F>(0.25) * step.length);
+        let grown = select(gain.gt(0.75 * promise), now.radius.max(real::<F>(4.0) * step.lengths.0.sqrt()), now.radius);
+        let radius = select(gain.ge(0.25 * promise), grown, real::<F>(0.25) * step.lengths.0.sqrt());
         let negligible = tolerance.max(epsilon::<F>()) * now.value;
         // A gain that rounding would hide ends it even at the edge, since a smaller radius cannot help.
         let converged = promise.le(select(step.at_edge, epsilon::<F>() * now.value, negligible));
@@ -70,8 +74,9 @@ pub(super) fn minimise<F: Float>(
 
 #[derive(Clone, Element)]
 struct Step<F: Float> {
-    cg: crate::linalg::Cg<F>,
-    length: F,
+    cg: Cg<F>,
+    /// `x · x`, `x · direction` and `direction · direction`, in the preconditioner's measure.
+    lengths: (F, F, F),
     /// How far the model falls.
     gain: F,
     at_edge: bool,
@@ -81,33 +86,29 @@ struct Step<F: Float> {
 /// In exact arithmetic there are no more rounds than unknowns. Rounding may call for more, but not without end.
 const MAX_ROUNDS_PER_UNKNOWN: usize = 10;
 
-/// Goes towards the least point of `model`, until it meets the edge or a round adds little to what the others gained
-/// (Nash and Sofer 1990).
-fn within<F: Float>(model: Quadratic<F, impl Fn(Arr<F>) -> Arr<F>>, radius: Exp<F>) -> StepExp<F> {
-    let (zero, half) = (real::<F>(0.0), real::<F>(0.5));
-    let precondition = |r| r / model.metric;
-    let inner = |u: Arr<F>, v: Arr<F>| (u * model.metric).dot(v);
-    let first = CgExp::start(-model.gradient, precondition);
-    let max_rounds = MAX_ROUNDS_PER_UNKNOWN * model.gradient.len();
+/// The share of its residual that a step may leave. An exact step costs more than the next iteration would.
+const RESIDUAL: f64 = 0.35;
 
-    let start = StepExp::<F> { cg: first, length: zero, gain: zero, at_edge: lit(false), done: first.rho.eq(zero) };
-    let advance = |StepExp::<F> { cg, length, gain, .. }| {
+/// Goes towards the least point of `model`, until it is near enough or meets the edge.
+fn within<F: Float>(model: Quadratic<F, impl Linear<F>, impl Linear<F>>, radius: Exp<F>) -> StepExp<F> {
+    let (zero, half) = (real::<F>(0.0), real::<F>(0.5));
+    let first = CgExp::start(-model.gradient, &model.precondition);
+    let max_rounds = MAX_ROUNDS_PER_UNKNOWN * model.gradient.len();
+    let (lengths, done) = ((zero, zero, first.rho), first.rho.le(zero));
+
+    let advance = |StepExp::<F> { cg, lengths: (xx, xd, dd), gain, .. }| {
         let image = (model.hessian_times)(cg.direction);
         let curvature = cg.direction.dot(image);
-        let (along, square) = (inner(cg.x, cg.direction), inner(cg.direction, cg.direction));
-        let room = (radius.square() - length.square()).max(zero);
-        let to_edge = ((along.square() + square * room).sqrt() - along) / square;
+        let to_edge = ((xd * xd + dd * (radius * radius - xx).max(zero)).sqrt() - xd) / dd;
         let at_edge = !(to_edge * curvature).gt(cg.rho);
         let t = select(at_edge, to_edge, cg.rho / curvature);
 
-        let next = CgExp { x: cg.x + t * cg.direction, ..cg.step(|_| image, precondition) };
+        let next = CgExp { x: cg.x + t * cg.direction, ..cg.step(|_| image, &model.precondition) };
+        let beta = next.rho / cg.rho;
+        let lengths = (xx + t * (xd + xd + t * dd), beta * (xd + t * dd), next.rho + beta * beta * dd);
         let more = t * (cg.rho - half * t * curvature);
-        let length = (length.square() + t * (along + along + t * square)).sqrt();
-        let adds_little =
-            (next.rounds.cast::<F>() * more).le(half * (gain + more)) & next.rho.le(half * half * first.rho);
-        let solved = next.rho.le(real::<F>(epsilon::<F>()) * first.rho);
-        let done = at_edge | adds_little | solved | next.rounds.ge(max_rounds);
-        StepExp::<F> { cg: next, length, gain: gain + more, at_edge, done }
+        let done = at_edge | next.rho.le(real::<F>(RESIDUAL * RESIDUAL) * first.rho) | next.rounds.ge(max_rounds);
+        StepExp::<F> { cg: next, lengths, gain: gain + more, at_edge, done }
     };
-    while_loop(start, |step| !step.done, advance)
+    while_loop(StepExp::<F> { cg: first, lengths, gain: zero, at_edge: lit(false), done }, |step| !step.done, advance)
 }

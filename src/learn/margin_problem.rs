@@ -1,0 +1,88 @@
+//! What logistic regression and the support vector machine minimise: `½‖w‖² + c Σ loss(y (w · x + b))`.
+
+use super::design::{Parts, transpose_times};
+use super::features::epsilon;
+use super::trust_region::{Linear, Objective, Quadratic};
+use crate::linalg::{Matrix, real};
+use crate::prelude::*;
+
+/// The unknowns are the weights and then any intercept, and their images are the margins.
+pub(super) struct MarginProblem<F: Float, M> {
+    pub loss: fn(Exp<F>) -> Exp<F>,
+    pub c: Exp<F>,
+    pub has_intercept: bool,
+    pub design: Parts<F, M>,
+    /// `y`: 1 or -1, for each row.
+    pub signs: Arr<F>,
+}
+
+/// How much of the losses' curvature goes into the preconditioner. The penalty alone gives many equal eigenvalues, which
+/// all of it would spread out (Hsia, Chiang and Lin 2018).
+const SHARE_OF_CURVATURE: f64 = 0.1;
+
+impl<F: Float, M: Matrix<F>> MarginProblem<F, M> {
+    /// Zero unknowns, and their margins.
+    pub fn origin(&self) -> (Arr<F>, Arr<F>) {
+        let zero = real::<F>(0.0);
+        (self.join(repeat(zero, self.design.0.columns()), zero), repeat(zero, self.signs.len()))
+    }
+
+    pub fn split(&self, unknowns: Arr<F>) -> (Arr<F>, Exp<F>) {
+        let columns = self.design.0.columns();
+        if self.has_intercept { (unknowns.slice(0, columns), unknowns.at(columns)) } else { (unknowns, real::<F>(0.0)) }
+    }
+
+    fn join(&self, w: Arr<F>, b: Exp<F>) -> Arr<F> {
+        if self.has_intercept { w.push(b) } else { w }
+    }
+
+    fn scores(&self, unknowns: Arr<F>) -> Arr<F> {
+        let (w, b) = self.split(unknowns);
+        self.design.0.times(w) + b
+    }
+
+    /// The gradient of the penalty at `unknowns`, plus that of the scores weighted by `slopes`.
+    fn pull_back(&self, unknowns: Arr<F>, slopes: Arr<F>) -> Arr<F> {
+        self.join(self.split(unknowns).0 + transpose_times(self.design, slopes), slopes.sum())
+    }
+
+    /// Solves with the Hessian that there would be if each row had the curvature `weight`, and no two columns were
+    /// correlated. That is a diagonal and the outer product of the means, so neither the scale nor the offset of a
+    /// column slows the fit.
+    fn precondition(&self, residual: Arr<F>, weight: Exp<F>) -> Arr<F> {
+        let ((means, spreads), (of_w, of_b)) = (self.design.2.unzip(), self.split(residual));
+        let (one, mass) = (real::<F>(1.0), weight * self.signs.len().cast());
+        let diagonal = one + weight * spreads;
+        if self.has_intercept {
+            let w = (of_w - of_b * means) / diagonal;
+            return w.push(of_b / mass - means.dot(w));
+        }
+        // By Sherman and Morrison's formula, which would cancel if the means outweighed the diagonal without limit.
+        let diagonal = diagonal + real::<F>(epsilon::<F>().sqrt()) * mass * means * means;
+        let along_means = means.dot(of_w / diagonal) / (one / mass + means.dot(means / diagonal));
+        (of_w - along_means * means) / diagonal
+    }
+}
+
+impl<F: Float, M: Matrix<F>> Objective<F> for MarginProblem<F, M> {
+    fn images(&self, unknowns: Arr<F>) -> Arr<F> {
+        self.signs * self.scores(unknowns)
+    }
+
+    fn value(&self, unknowns: Arr<F>, margins: Arr<F>) -> Exp<f64> {
+        let penalty = self.split(unknowns).0.map(|w| w.cast::<f64>().square()).sum();
+        0.5 * penalty + self.c.cast::<f64>() * margins.map(|margin| (self.loss)(margin).cast::<f64>()).sum()
+    }
+
+    fn quadratic(&self, unknowns: Arr<F>, margins: Arr<F>) -> Quadratic<F, impl Linear<F>, impl Linear<F>> {
+        let slope = |margin| self.c * grad(self.loss, margin);
+        let curvatures = margins.map(|margin| grad(slope, margin));
+        // One row's worth more keeps it positive.
+        let weight = real::<F>(SHARE_OF_CURVATURE) * (curvatures.sum() + self.c) / margins.len().cast::<F>();
+        Quadratic {
+            gradient: self.pull_back(unknowns, self.signs * margins.map(slope)),
+            hessian_times: move |v| self.pull_back(v, curvatures * self.scores(v)),
+            precondition: move |residual| self.precondition(residual, weight),
+        }
+    }
+}
