@@ -107,6 +107,10 @@ struct Costs;
 #[doc = include_str!("../docs/nn.md")]
 struct NeuralNetworks;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/learn.md")]
+struct Learning;
+
 #[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("../docs/cuda.md")]
 struct CudaGuide;

@@ -2,7 +2,7 @@
 
 use super::design::{Parts, transpose_times};
 use super::features::epsilon;
-use super::trust_region::{Linear, Objective, Quadratic};
+use super::trust_region::{Objective, Point, Quadratic};
 use crate::linalg::{Matrix, real};
 use crate::prelude::*;
 
@@ -22,7 +22,7 @@ const SHARE_OF_CURVATURE: f64 = 0.1;
 
 impl<F: Float, M: Matrix<F>> MarginProblem<F, M> {
     /// Zero unknowns, and their margins.
-    pub fn origin(&self) -> (Arr<F>, Arr<F>) {
+    pub fn origin(&self) -> Point<F> {
         let zero = real::<F>(0.0);
         (self.join(repeat(zero, self.design.0.columns()), zero), repeat(zero, self.signs.len()))
     }
@@ -36,13 +36,9 @@ impl<F: Float, M: Matrix<F>> MarginProblem<F, M> {
         if self.has_intercept { w.push(b) } else { w }
     }
 
-    fn scores(&self, unknowns: Arr<F>) -> Arr<F> {
-        let (w, b) = self.split(unknowns);
-        self.design.0.times(w) + b
-    }
-
-    /// The gradient of the penalty at `unknowns`, plus that of the scores weighted by `slopes`.
+    /// The gradient of the penalty at `unknowns`, plus that of the margins weighted by `slopes`.
     fn pull_back(&self, unknowns: Arr<F>, slopes: Arr<F>) -> Arr<F> {
+        let slopes = self.signs * slopes;
         self.join(self.split(unknowns).0 + transpose_times(self.design, slopes), slopes.sum())
     }
 
@@ -66,22 +62,26 @@ impl<F: Float, M: Matrix<F>> MarginProblem<F, M> {
 
 impl<F: Float, M: Matrix<F>> Objective<F> for MarginProblem<F, M> {
     fn images(&self, unknowns: Arr<F>) -> Arr<F> {
-        self.signs * self.scores(unknowns)
+        let (w, b) = self.split(unknowns);
+        self.signs * (self.design.0.times(w) + b)
     }
 
-    fn value(&self, unknowns: Arr<F>, margins: Arr<F>) -> Exp<f64> {
+    fn value(&self, (unknowns, margins): Point<F>) -> Exp<f64> {
         let penalty = self.split(unknowns).0.map(|w| w.cast::<f64>().square()).sum();
         0.5 * penalty + self.c.cast::<f64>() * margins.map(|margin| (self.loss)(margin).cast::<f64>()).sum()
     }
 
-    fn quadratic(&self, unknowns: Arr<F>, margins: Arr<F>) -> Quadratic<F, impl Linear<F>, impl Linear<F>> {
+    fn quadratic(
+        &self,
+        (unknowns, margins): Point<F>,
+    ) -> Quadratic<F, impl Fn(Point<F>) -> Arr<F>, impl Fn(Arr<F>) -> Arr<F>> {
         let slope = |margin| self.c * grad(self.loss, margin);
         let curvatures = margins.map(|margin| grad(slope, margin));
         // One row's worth more keeps it positive.
         let weight = real::<F>(SHARE_OF_CURVATURE) * (curvatures.sum() + self.c) / margins.len().cast::<F>();
         Quadratic {
-            gradient: self.pull_back(unknowns, self.signs * margins.map(slope)),
-            hessian_times: move |v| self.pull_back(v, curvatures * self.scores(v)),
+            gradient: self.pull_back(unknowns, margins.map(slope)),
+            hessian_times: move |(v, margins)| self.pull_back(v, curvatures * margins),
             precondition: move |residual| self.precondition(residual, weight),
         }
     }

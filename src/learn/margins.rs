@@ -137,7 +137,8 @@ type Task<F, M> = (Parts<F, M>, Arr<u32>, Exp<u32>, Of<Options>);
 fn solve<E: Loss, F: Float, M: Matrix<F>, const INTERCEPT: bool>(
     (design, class_of_row, class, (c, tolerance, max_iterations)): Task<F, M>,
 ) -> (Arr<F>, Exp<F>, Of<(usize, f64, bool)>) {
-    let signs = class_of_row.map(|own| select(own.eq(class), real::<F>(1.0), real::<F>(-1.0)));
+    let signs =
+        design.0.rows().zip(class_of_row).map(|(_, own)| select(own.eq(class), real::<F>(1.0), real::<F>(-1.0)));
     let problem = MarginProblem { loss: E::of, c: c.cast(), has_intercept: INTERCEPT, design, signs };
     let last = minimise(&problem, problem.origin(), tolerance, max_iterations);
     let (w, b) = problem.split(last.w);

@@ -69,7 +69,7 @@ def hold(workload: Workload, contest: Contest, setting: Setting, samples: int, s
     problem = Problem(workload.name, contest.arrays, setting.dtype, rounds=1, result_bytes=0)
     jobs: dict[str, Job] = {FLATWORK: NativeJob(load(MODELS), problem, contest.variant), **contest.peers}
     runners = {name: _start(job) for name, job in jobs.items()}
-    errors = {name: _error(job, contest) for name, job in jobs.items()}
+    errors = {name: error_of(job, contest.error) for name, job in jobs.items()}
     allowed = contest.allowed(min(errors[name] for name in contest.peers))
     runners = {name: runner for name, runner in runners.items() if errors[name] <= allowed}
 
@@ -92,7 +92,8 @@ def _start(job: Job) -> Runner[Timing]:
     return Runner(Timing(samples=[first] if first > WARMS_BELOW_SECONDS else []), job, first)
 
 
-def _error(job: Job, contest: Contest) -> float:
+def error_of(job: Job, error: Callable[[Array], float]) -> float:
+    """That of its last call."""
     errors: list[float] = []
-    job.flaw(lambda numbers: errors.append(contest.error(numbers)))
+    job.flaw(lambda numbers: errors.append(error(numbers)))
     return errors[0] if errors and math.isfinite(errors[0]) else math.inf

@@ -1,6 +1,7 @@
 //! flatwork's side of the fitting benchmark. Each call is a whole public `fit`, with any compiling that it does.
 
 mod kmeans;
+mod logistic;
 mod ratings;
 
 use bytemuck::Pod;
@@ -19,6 +20,7 @@ fn prepare<F: Real>(request: &Request) -> Result<Job> {
             Ok(x) => kmeans::job(request, x),
             Err(_) => kmeans::job(request, sparse::<F>(request)?),
         },
+        "logistic" | "logistic-tight" => logistic::job::<F>(request),
         "biases" | "funk-svd" | "svd++" => ratings::job::<F>(request),
         _ => request.unknown(),
     }
