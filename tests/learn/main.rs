@@ -3,6 +3,8 @@
 #[path = "../language/check.rs"]
 #[expect(dead_code, reason = "the language's tests use the rest")]
 mod check;
+#[path = "../data/mod.rs"]
+mod data;
 
 mod approximation;
 mod bayes;
@@ -15,16 +17,4 @@ mod recommenders;
 mod refusals;
 mod tables;
 
-use std::io::{Write, stderr};
-use std::{env, path::PathBuf};
-
-/// A file in the folder that `FLATWORK_DATA` names.
-fn real_data(file: &str) -> Option<PathBuf> {
-    let path = env::var_os("FLATWORK_DATA").map(|folder| PathBuf::from(folder).join(file));
-    if path.is_none() {
-        // Not `eprintln!`, which the test harness captures.
-        let note = format!("skipped the real-data test of {file}: FLATWORK_DATA is not set\n");
-        stderr().write_all(note.as_bytes()).unwrap();
-    }
-    path
-}
+use data::find as real_data;
