@@ -111,6 +111,10 @@ struct NeuralNetworks;
 #[doc = include_str!("../docs/learn.md")]
 struct Learning;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/approximation.md")]
+struct Approximation;
+
 #[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("../docs/cuda.md")]
 struct CudaGuide;

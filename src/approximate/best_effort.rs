@@ -5,7 +5,8 @@ use crate::{ErrorKind, prelude::*, recording::stage};
 /// Skips the elements of an iteration that have settled.
 ///
 /// An element is *quiet* for as many rounds as have passed since its last update that was not settled. After `patience`
-/// of those, it is only updated when their number is a multiple of `revisit`.
+/// of those, it is only updated when their number plus its position is a multiple of `revisit`. So each round has its
+/// share of the revisits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BestEffort {
     /// How many quiet rounds it takes to be skipped. An element with none is never skipped.
@@ -30,19 +31,19 @@ impl BestEffort {
         self.revisit == 1
     }
 
-    /// Whether to update an element that has been quiet for so many rounds.
+    /// Whether to update the element at `position`, which has been quiet for so many rounds.
     ///
     #[doc = example!(
         "let policy = flatwork::approximate::BestEffort { patience: 2, revisit: 4 };",
-        "assert_eq!(eval(10, |n| range(n).filter(|quiet| policy.is_due(quiet)))?.to_vec(), [0, 1, 4, 8]);"
+        "assert_eq!(eval(10, |n| range(n).filter(|quiet| policy.is_due(lit(1), quiet)))?.to_vec(), [0, 1, 3, 7]);"
     )]
     #[track_caller]
-    pub fn is_due(self, quiet: Exp<u32>) -> Exp<bool> {
+    pub fn is_due(self, position: Exp<u32>, quiet: Exp<u32>) -> Exp<bool> {
         let is_awake = quiet.lt(self.patience.max(1));
         match self.revisit {
             0 => is_awake,
             1 => lit(true),
-            revisit => is_awake | (quiet % revisit).eq(0),
+            revisit => is_awake | (quiet.wrapping_add(position) % revisit).eq(0),
         }
     }
 
@@ -70,7 +71,7 @@ impl BestEffort {
             let new = update(values.indices());
             return (new, zip((values, new, quiet)).map(count));
         }
-        let due = values.indices().zip(quiet).filter(|(_, quiet)| self.is_due(quiet)).unzip().0;
+        let due = values.indices().zip(quiet).filter(|(i, quiet)| self.is_due(i, quiet)).unzip().0;
         let new = update(due);
         let counts = zip((values.gather(due), new, quiet.gather(due))).map(count);
         (due.zip(new).scatter(values), due.zip(counts).scatter(quiet + 1))

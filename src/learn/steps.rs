@@ -3,6 +3,7 @@
 use crate::{Arg, Backend, HostOf, OfArg, Program, Result, Staged, compile};
 use rustc_hash::FxHashMap;
 use std::any::{Any, TypeId};
+use std::panic::Location;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 /// On fewer numbers than this, compiling would be much of the work.
@@ -14,14 +15,18 @@ type Programs = Mutex<FxHashMap<(usize, TypeId), Arc<dyn Any + Send + Sync>>>;
 pub(super) struct Steps<'a> {
     pub backend: &'a dyn Backend,
     programs: Arc<Programs>,
+    /// The user's line, which a shared program cannot know.
+    caller: &'static Location<'static>,
 }
 
 impl<'a> Steps<'a> {
     /// For work on about so many numbers. Small jobs share their programs for the life of the process. Large ones have
     /// their own, since a program holds on to its temporaries.
+    #[track_caller]
     pub fn new(backend: &'a dyn Backend, numbers: usize) -> Self {
         static SHARED: LazyLock<Arc<Programs>> = LazyLock::new(Arc::default);
-        Self { backend, programs: if numbers < SMALL { SHARED.clone() } else { Arc::default() } }
+        let programs = if numbers < SMALL { SHARED.clone() } else { Arc::default() };
+        Self { backend, programs, caller: Location::caller() }
     }
 
     /// As [`eval_on`](crate::eval_on), but `step` can capture nothing, and so needs compiling only once.
@@ -37,6 +42,6 @@ impl<'a> Steps<'a> {
             }
         };
         let program: &Program<A::Element, R::Element> = program.downcast_ref().expect("the key has its type");
-        program.run_on(self.backend, args)
+        program.run_on(self.backend, args).map_err(|error| error.at(self.caller))
     }
 }

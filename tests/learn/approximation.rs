@@ -53,7 +53,7 @@ fn what_has_settled_is_skipped_until_its_revisit() {
     let run = |patience, revisit| spread(BestEffort { patience, revisit }, &[9, 0, 0, 0, 0], 10).unwrap();
     assert_eq!(spread(BestEffort::default(), &[9, 0, 0, 0, 0], 10).unwrap(), (vec![9; 5], 5));
     assert_eq!(run(2, 0), (vec![9, 9, 9, 0, 0], 3));
-    assert_eq!(run(2, 2), (vec![9, 9, 9, 9, 0], 4));
+    assert_eq!(run(2, 5), (vec![9, 9, 9, 9, 0], 4));
     assert_eq!(run(0, 0), (vec![9, 9, 0, 0, 0], 2));
     assert_eq!(spread(BestEffort::OFF, &[], 10).unwrap(), (vec![], 0));
     assert_eq!(spread(BestEffort::OFF, &[9, 0, 0, 0, 0], 4).unwrap_err().kind(), ErrorKind::NotConverged);

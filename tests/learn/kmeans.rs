@@ -29,17 +29,21 @@ fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum()
 }
 
-/// Lloyd's algorithm with no savings: the centres, the labels and the rounds.
-fn textbook(points: &[Vec<f64>], mut centres: Vec<Vec<f64>>) -> (Vec<Vec<f64>>, Vec<u32>, usize) {
-    let (mut labels, mut rounds) = (Vec::new(), 1);
+/// Lloyd's algorithm, in which a row that stays put for `patience` rounds stays for good: the centres, labels and rounds.
+fn textbook(points: &[Vec<f64>], mut centres: Vec<Vec<f64>>, patience: usize) -> (Vec<Vec<f64>>, Vec<u32>, usize) {
+    let (mut labels, mut last_moves, mut round) = (vec![u32::MAX; points.len()], vec![0; points.len()], 0);
     loop {
-        let distance = |point, centre: u32| squared_distance(point, &centres[centre as usize]);
-        let nearest = |p| (0..centres.len() as u32).min_by(|&a, &b| distance(p, a).total_cmp(&distance(p, b)));
-        let new: Vec<_> = points.iter().filter_map(|point| nearest(point)).collect();
-        if new == labels {
-            return (centres, labels, rounds);
+        round += 1;
+        for ((point, label), last_move) in points.iter().zip(&mut labels).zip(&mut last_moves) {
+            let distance = |centre: &u32| squared_distance(point, &centres[*centre as usize]);
+            let nearest = (0..centres.len() as u32).min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap();
+            if round - *last_move <= patience && nearest != *label {
+                (*label, *last_move) = (nearest, round);
+            }
         }
-        (labels, rounds) = (new, rounds + 1);
+        if !last_moves.contains(&round) {
+            return (centres, labels, round);
+        }
         for (centre, label) in centres.iter_mut().zip(0..) {
             let members = || points.iter().zip(&labels).filter(|pair| *pair.1 == label).map(|pair| pair.0);
             let mean = |j: usize| members().map(|point| point[j]).sum::<f64>() / members().count() as f64;
@@ -53,7 +57,7 @@ fn dense_and_sparse_rows_take_the_textbook_s_path() {
     let dense = cloud(700, 5);
     let sparse = eval(&dense, |x| x.to_sparse()).unwrap();
     let start = dense.rows.slice(..7);
-    let (centres, labels, rounds) = textbook(&dense.rows.to_vec(), start.to_vec());
+    let (centres, labels, rounds) = textbook(&dense.rows.to_vec(), start.to_vec(), usize::MAX);
     let inertia: f64 = dense.rows.iter().zip(&labels).map(|(p, &c)| squared_distance(&p, &centres[c as usize])).sum();
     assert!(rounds > 10);
     for (model, found) in [from(start.clone()).fit_predict(&dense).unwrap(), from(start).fit_predict(&sparse).unwrap()]
@@ -128,13 +132,14 @@ fn sparse_rows_may_be_empty_repeat_a_column_or_have_unseen_ones() {
 }
 
 #[test]
-fn best_effort_ends_near_the_exact_fit_with_every_row_at_its_nearest_centre() {
-    let x = cloud(2000, 4);
-    let exact = from(x.rows.slice(..10));
-    let skipping = KMeans { best_effort: BestEffort { patience: 2, revisit: 4 }, ..exact.clone() };
+fn best_effort_skips_settled_rows_until_the_last_assignment() {
+    let x = cloud(700, 5);
+    let exact = from(x.rows.slice(..7));
+    let skipping = KMeans { best_effort: BestEffort { patience: 5, revisit: 0 }, ..exact.clone() };
+    let (centres, _, rounds) = textbook(&x.rows.to_vec(), x.rows.slice(..7).to_vec(), 5);
     let (model, labels) = skipping.fit_predict(&x).unwrap();
-    let loss = model.report().objective / exact.fit(&x).unwrap().report().objective - 1.0;
-    assert!(loss != 0.0 && loss.abs() < 0.03, "{loss}");
+    assert!(squared_distance(model.centres().concat().as_slice(), &centres.concat()) < 1e-24);
+    assert!(model.report().iterations == rounds && rounds < exact.fit(&x).unwrap().report().iterations);
     assert_eq!(model.predict(&x).unwrap(), labels);
 }
 
@@ -155,6 +160,8 @@ fn faults_are_named() {
         let error = kmeans.fit(x).unwrap_err();
         assert!(error.kind() == kind && error.message().contains(cause), "{cause}: {error}");
     }
+    let error = of(1).fit(&Sparse { rows: vec![vec![(5, 1.0)]].into(), columns: 3 }).unwrap_err();
+    assert!(error.to_string().contains(file!()), "{error}");
     let model = of(2).fit(&x).unwrap();
     assert_eq!(model.predict(&line(&[0.0, f64::NAN])).unwrap_err().row(), [1]);
     assert_eq!(model.predict(&cloud(1, 2)).unwrap_err().kind(), Shape);

@@ -39,21 +39,25 @@ impl<F: Float> Clusters<F> {
         "assert_eq!(model.distances(&x)?.to_vec(), [[4.0, 2.0], [1.0, 7.0]]);",
         "assert_eq!(model.inertia(&x)?, 5.0);"
     )]
+    #[track_caller]
     pub fn predict(&self, x: &impl AsMatrix<F>) -> Result<PArray<u32>> {
         self.predict_on(&Cpu::new(), x)
     }
 
     /// [`predict`](Self::predict) on another back end.
+    #[track_caller]
     pub fn predict_on(&self, backend: &dyn Backend, x: &impl AsMatrix<F>) -> Result<PArray<u32>> {
         self.query(backend, x, |query| query.labels())
     }
 
     /// The Euclidean distance from each row to each centre.
+    #[track_caller]
     pub fn distances(&self, x: &impl AsMatrix<F>) -> Result<PArray<Vec<F>>> {
         self.distances_on(&Cpu::new(), x)
     }
 
     /// [`distances`](Self::distances) on another back end.
+    #[track_caller]
     pub fn distances_on(&self, backend: &dyn Backend, x: &impl AsMatrix<F>) -> Result<PArray<Vec<F>>> {
         self.query(backend, x, |Query { steps, x, table, norms }| {
             steps.run((x, table, norms), |(x, table, norms)| {
@@ -63,11 +67,13 @@ impl<F: Float> Clusters<F> {
     }
 
     /// The sum over the rows of the squared distance to the nearest centre.
+    #[track_caller]
     pub fn inertia(&self, x: &impl AsMatrix<F>) -> Result<f64> {
         self.inertia_on(&Cpu::new(), x)
     }
 
     /// [`inertia`](Self::inertia) on another back end.
+    #[track_caller]
     pub fn inertia_on(&self, backend: &dyn Backend, x: &impl AsMatrix<F>) -> Result<f64> {
         self.query(backend, x, |query| query.steps.run((&query.x, &self.centres, query.labels()?), inertia))
     }
@@ -77,6 +83,7 @@ impl<F: Float> Clusters<F> {
     }
 
     /// Checks `x`, fits it to the model's columns, and hands it to `answer`.
+    #[track_caller]
     fn query<X: AsMatrix<F>, R>(
         &self,
         backend: &dyn Backend,

@@ -13,7 +13,7 @@ use crate::linalg::{Matrix, Vector, real};
 use crate::prelude::*;
 
 /// A product makes about this many numbers at a time, so that they stay in cache.
-const BLOCK: usize = 1 << 18;
+const BLOCK: usize = 1 << 20;
 
 /// Some centres, laid out for the product.
 #[derive(Clone, Element)]
@@ -67,21 +67,32 @@ pub fn nearest<F: Float>(scores: Arr<F>) -> Exp<u32> {
 
 /// Each row's squared distance to `origin`.
 pub fn norms<F: Float, M: Matrix<F>>(x: M, origin: Arr<F>) -> Arr<F> {
-    x.rows().map(|row| squared_distance::<F, M>(row, origin, origin.dot(origin)))
+    with_merged_rows(x, |x| x.rows().map(|row| squared_distance::<F, M>(row, origin, origin.dot(origin))))
 }
 
 /// Each row's squared distance to the centre that its label names.
 pub fn residuals<F: Float, M: Matrix<F>>(x: M, centres: Arr<Vec<F>>, labels: Arr<u32>) -> Arr<F> {
     let squares = centres.map(|centre| centre.dot(centre));
-    x.rows().zip(labels).map(|(row, label)| squared_distance::<F, M>(row, centres.at(label), squares.at(label)))
+    let residual = |(row, label)| squared_distance::<F, M>(row, centres.at(label), squares.at(label));
+    with_merged_rows(x, |x| x.rows().zip(labels).map(residual))
 }
 
-/// `square` is the squared length of `centre`.
+/// `f` of the same matrix with no column twice in a row. Most are so already, and are spared the sort.
+fn with_merged_rows<F: Float, M: Matrix<F>>(x: M, f: impl Fn(M) -> Arr<F>) -> Arr<F> {
+    if !M::IS_SPARSE {
+        return f(x);
+    }
+    let ascends = |js: Arr<u32>| js.take(js.len().max(1) - 1).zip(js.skip(1)).all(|(j, next)| j.lt(next));
+    let is_merged = x.rows().all(|row| ascends(row.entries().unzip().0));
+    cond(is_merged, || f(x), || f(M::from_rows(x.rows().map(Vector::merged), x.columns())))
+}
+
+/// `row` is merged, and `square` is the squared length of `centre`.
 fn squared_distance<F: Float, M: Matrix<F>>(row: M::Row, centre: Arr<F>, square: Exp<F>) -> Exp<F> {
     if !M::IS_SPARSE {
         return (row.values() - centre).map(Exp::square).sum();
     }
-    let stored = row.merged().entries().map(|(j, a)| (a, centre.at(j)));
+    let stored = row.entries().map(|(j, a)| (a, centre.at(j)));
     let unstored = square - stored.map(|(_, c)| c.square()).sum();
     stored.map(|(a, c)| (a - c).square()).sum() + unstored.max(real::<F>(0.0))
 }

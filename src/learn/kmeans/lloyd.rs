@@ -54,15 +54,12 @@ impl<'a, F: Float, M: Matrix<F>> Lloyd<'a, F, M> {
     /// Iterates until the centres stand still, and leaves each row with its nearest.
     pub fn run(&mut self, options: &KMeans, watch: &mut dyn FnMut(usize)) -> Result<Report> {
         let mut effort = Effort::new(options.best_effort, self.labels.len())?;
-        let (steps, mut iterations, mut stood_still, mut converged) = (&self.points.steps, 0, false, false);
+        let (steps, mut iterations, mut converged) = (&self.points.steps, 0, false);
         while !converged && iterations < options.max_iterations {
-            let doubtful = self.doubtful()?;
-            // Centres may stand still only because rows were skipped, so the next round skips none.
-            let due = match &effort {
-                Some(Effort { narrow, quiet }) if !stood_still => narrow.run_on(steps.backend, (&doubtful, quiet))?,
-                _ => doubtful.clone(),
-            };
-            let is_complete = due.len() == doubtful.len();
+            let mut due = self.doubtful()?;
+            if let Some(Effort { narrow, quiet }) = &effort {
+                due = narrow.run_on(steps.backend, (due, quiet))?;
+            }
             self.assign(due)?;
             if let Some(Effort { quiet, .. }) = &mut effort {
                 *quiet = steps.run((&self.tallied, &self.labels, &*quiet), |state| {
@@ -72,8 +69,8 @@ impl<'a, F: Float, M: Matrix<F>> Lloyd<'a, F, M> {
             if self.tally()? > 0 {
                 self.refill()?;
             }
-            stood_still = self.move_centres()? <= options.tolerance * self.points.variance;
-            (iterations, converged) = (iterations + 1, stood_still && is_complete);
+            converged = self.move_centres()? <= options.tolerance * self.points.variance;
+            iterations += 1;
             watch(iterations);
         }
         self.assign(self.doubtful()?)?;
@@ -196,7 +193,8 @@ struct Effort {
 impl Effort {
     fn new(policy: BestEffort, rows: usize) -> Result<Option<Self>> {
         let start = || {
-            let narrow = compile(|due: Arr<usize>, quiet: Arr<u32>| due.filter(|i| policy.is_due(quiet.at(i))))?;
+            let narrow =
+                compile(|due: Arr<usize>, quiet: Arr<u32>| due.filter(|i| policy.is_due(i.cast(), quiet.at(i))))?;
             Ok(Self { narrow, quiet: vec![0; rows].into() })
         };
         (!policy.is_off()).then(start).transpose()

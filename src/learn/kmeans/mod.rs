@@ -36,7 +36,8 @@ pub struct KMeans {
     pub restarts: usize,
     /// Of the draws. The default is 0.
     pub seed: u64,
-    /// Skips rows that have stayed in their cluster. It is off by default. A fit only ends on a round that skips none.
+    /// Skips rows that have stayed in their cluster. It is off by default. With no revisits, a fit ends sooner and
+    /// has more inertia. The labels at the end are still those of the nearest centres.
     pub best_effort: BestEffort,
     /// It stops when the squared shifts of the centres add up to no more than this, times the mean variance of a
     /// column. The default is 10⁻⁴.
@@ -64,22 +65,26 @@ impl Default for KMeans {
 
 impl KMeans {
     /// Clusters the rows of `x`. [The module](super#errors) lists the errors.
+    #[track_caller]
     pub fn fit<F: Float>(&self, x: &impl AsMatrix<F>) -> Result<Clusters<F>> {
         self.fit_on(&Cpu::new(), x)
     }
 
     /// [`fit`](Self::fit) on another back end.
+    #[track_caller]
     pub fn fit_on<F: Float>(&self, backend: &dyn Backend, x: &impl AsMatrix<F>) -> Result<Clusters<F>> {
         Ok(self.fit_watched(backend, x, |_| ())?.0)
     }
 
     /// [`fit`](Self::fit), with the cluster of each row.
+    #[track_caller]
     pub fn fit_predict<F: Float>(&self, x: &impl AsMatrix<F>) -> Result<(Clusters<F>, PArray<u32>)> {
         self.fit_watched(&Cpu::new(), x, |_| ())
     }
 
     /// [`fit_predict`](Self::fit_predict) on any back end. After each round, `watch` is told how many there have been
     /// since the last start.
+    #[track_caller]
     pub fn fit_watched<F: Float>(
         &self,
         backend: &dyn Backend,

@@ -22,6 +22,7 @@ pub struct Points<'a, F: Float, M: Matrix<F>> {
 
 impl<'a, F: Float, M: Matrix<F>> Points<'a, F, M> {
     /// It is an error unless the features, and any squared distance between rows, are finite.
+    #[track_caller]
     pub fn new(backend: &'a dyn Backend, x: MatrixView<'a, F, M>, clusters: usize) -> Result<Self> {
         let steps = Steps::new(backend, work(&x, clusters));
         let origin = steps.run(&x, |x| column_sums(x) / x.height().cast::<F>())?;

@@ -43,8 +43,9 @@ fn dense_rows<F: Float>(x: impl Matrix<F>, positions: Arr<usize>) -> Arr<Vec<F>>
 fn choose<F: Float>(
     (x, norms, candidates, closest): (impl Matrix<F>, Arr<F>, TableExp<F>, Arr<F>),
 ) -> (Exp<usize>, Arr<F>) {
-    let closer = zip((candidates.scores(x), norms, closest))
-        .map(|(scores, norm, closest)| scores.map(|score| (norm + score).max(real::<F>(0.0)).min(closest)));
-    let best = closer.sum_rows(candidates.len()).argmin().unwrap_or(0);
-    (best, closer.map(|distances| distances.at(best)))
+    let closer = candidates.scores(x).transpose().map(|scores| {
+        zip((scores, norms, closest)).map(|(score, norm, closest)| (norm + score).max(real::<F>(0.0)).min(closest))
+    });
+    let best = closer.map(Arr::sum).argmin().unwrap_or(0);
+    (best, closer.at(best))
 }

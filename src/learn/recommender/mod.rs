@@ -114,11 +114,13 @@ macro_rules! recommender {
     ($Estimator:ty, [$($own:ident),*], [$($fixed:ident: $value:expr),*]) => {
         impl $Estimator {
             /// Learns from (user, item, rating) triples. It is an error if there are none, or if a rating is not finite.
+            #[track_caller]
             pub fn fit<F: Float>(&self, ratings: impl Arg<Element = Vec<(u32, u32, F)>>) -> Result<Recommender<F>> {
                 self.fit_on(&Cpu::new(), ratings)
             }
 
             /// [`fit`](Self::fit) on another back end.
+            #[track_caller]
             pub fn fit_on<F: Float>(
                 &self,
                 backend: &dyn Backend,
@@ -128,6 +130,7 @@ macro_rules! recommender {
             }
 
             /// [`fit_on`](Self::fit_on), which tells `watch` how far it has come after each round.
+            #[track_caller]
             pub fn fit_watched<F: Float>(
                 &self,
                 backend: &dyn Backend,

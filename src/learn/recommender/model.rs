@@ -89,11 +89,13 @@ impl<F: Float> Recommender<F> {
         "assert_eq!(model.predict(&[(1, 10), (2, 20), (2, 30)])?.to_vec(), [4.0, 2.0, 3.0]);",
         "assert_eq!(model.rmse(&ratings)?, 1.0);"
     )]
+    #[track_caller]
     pub fn predict(&self, pairs: impl Arg<Element = Vec<(u32, u32)>>) -> Result<PArray<F>> {
         self.predict_on(&Cpu::new(), pairs)
     }
 
     /// [`predict`](Self::predict) on another back end.
+    #[track_caller]
     pub fn predict_on(&self, backend: &dyn Backend, pairs: impl Arg<Element = Vec<(u32, u32)>>) -> Result<PArray<F>> {
         let pairs = view(pairs);
         Steps::new(backend, pairs.len())
@@ -102,11 +104,13 @@ impl<F: Float> Recommender<F> {
 
     /// The root of the mean squared error of its predictions for these (user, item, rating) triples. It is an error if
     /// there are none, or if a rating is not finite.
+    #[track_caller]
     pub fn rmse(&self, ratings: impl Arg<Element = Vec<(u32, u32, F)>>) -> Result<f64> {
         self.rmse_on(&Cpu::new(), ratings)
     }
 
     /// [`rmse`](Self::rmse) on another back end.
+    #[track_caller]
     pub fn rmse_on(&self, backend: &dyn Backend, ratings: impl Arg<Element = Vec<(u32, u32, F)>>) -> Result<f64> {
         let ratings = view(ratings);
         if ratings.is_empty() {
@@ -128,11 +132,13 @@ impl<F: Float> Recommender<F> {
         "let model = Biases::default().fit(&[(1, 10, 5.0), (1, 20, 1.0), (2, 30, 4.0)])?;",
         "assert_eq!(model.recommend(2, 5, &[30])?.unzip().0.to_vec(), [10, 20]);"
     )]
+    #[track_caller]
     pub fn recommend(&self, user: u32, count: usize, except: &[u32]) -> Result<PArray<(u32, F)>> {
         self.recommend_on(&Cpu::new(), user, count, except)
     }
 
     /// [`recommend`](Self::recommend) on another back end.
+    #[track_caller]
     pub fn recommend_on(
         &self,
         backend: &dyn Backend,

@@ -47,6 +47,7 @@ fn tabulate<F: Float>(entries: Arr<(u32, u32, F)>) -> (TableExp<F>, Exp<bool>) {
 }
 
 impl Training {
+    #[track_caller]
     pub fn fit<F: Float>(
         &self,
         backend: &dyn Backend,
