@@ -48,7 +48,14 @@ pub trait Stored: Clone + Send + Sync + 'static {
     #[doc(hidden)]
     #[inline]
     fn write_run(items: &[Self], writer: &mut Self::Writer) {
-        items.iter().for_each(|item| Self::write(item, writer));
+        Self::write_each(items.iter(), writer);
+    }
+
+    /// Writes items that need not lie side by side, a buffer at a time.
+    #[doc(hidden)]
+    #[inline]
+    fn write_each<'a>(items: impl Iterator<Item = &'a Self> + Clone, writer: &mut Self::Writer) {
+        items.for_each(|item| Self::write(item, writer));
     }
 
     #[doc(hidden)]
@@ -127,6 +134,11 @@ impl<T: Primitive> Stored for T {
     #[inline]
     fn write_run(items: &[T], writer: &mut Vec<T>) {
         writer.extend_from_slice(items);
+    }
+
+    #[inline]
+    fn write_each<'a>(items: impl Iterator<Item = &'a T> + Clone, writer: &mut Vec<T>) {
+        writer.extend(items.copied());
     }
 
     #[inline]
@@ -316,6 +328,11 @@ macro_rules! stored_tuple {
             #[inline]
             fn write(item: &Self, writer: &mut Self::Writer) {
                 $($T::write(&item.$i, &mut writer.$i);)*
+            }
+
+            #[inline]
+            fn write_each<'a>(items: impl Iterator<Item = &'a Self> + Clone, writer: &mut Self::Writer) {
+                $($T::write_each(items.clone().map(|item| &item.$i), &mut writer.$i);)*
             }
 
             fn write_blank(writer: &mut Self::Writer) {
