@@ -220,9 +220,15 @@ pub(super) unsafe fn read_unchecked<S: Simd, V: Vector<S>, I: Pod>(simd: S, sour
         let Word(word) = unsafe { indices.as_ptr().cast::<Word>().read_volatile() };
         for (part, value) in values.iter_mut().enumerate() {
             // SAFETY: the caller's promise.
-            *value = unsafe {
+            let read = unsafe {
                 source.as_ptr().add((word >> (part * bits) & u64::MAX >> (64 - bits)) as usize).read_volatile()
             };
+            if V::WIDTH == 1 {
+                // SAFETY: it is a reference. Bytes go through memory faster than they are inserted into a vector.
+                unsafe { std::ptr::write_volatile(value, read) };
+            } else {
+                *value = read;
+            }
         }
     }
     V::load(simd, &values, 0)

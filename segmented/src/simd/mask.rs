@@ -91,17 +91,17 @@ impl Isa {
     /// the padded kept lanes and a block more.
     pub fn compress(self, width: usize) -> fn(&Mask, x: &[u8], out: &mut [u8]) {
         with_target!(self, S => match width {
-            1 => compress_bytes,
+            1 => compress_bytes::<S>,
             4 => compress::<S, <S as Simd>::u32s>,
             8 => compress::<S, <S as Simd>::u64s>,
             _ => panic!("no scalar has {width} bytes"),
         })
     }
 
-    /// The reverse of [`compress`](Self::compress). The lanes that are not kept get the low bytes of `filler`.
-    pub fn spread(self, width: usize) -> fn(&Mask, packed: &[u8], filler: u64, out: &mut [u8]) {
+    /// The reverse of [`compress`](Self::compress). The lanes of `out` that are not kept stay as they are.
+    pub fn spread(self, width: usize) -> fn(&Mask, packed: &[u8], out: &mut [u8]) {
         with_target!(self, S => match width {
-            1 => spread_bytes,
+            1 => spread_bytes::<S>,
             4 => spread::<S, <S as Simd>::u32s>,
             8 => spread::<S, <S as Simd>::u64s>,
             _ => panic!("no scalar has {width} bytes"),
@@ -123,37 +123,44 @@ fn compress<S: Target, V: Vector<S>>(mask: &Mask, x: &[u8], out: &mut [u8]) {
     });
 }
 
-fn spread<S: Target, V: Vector<S>>(mask: &Mask, packed: &[u8], filler: u64, out: &mut [u8]) {
+fn spread<S: Target, V: Vector<S>>(mask: &Mask, packed: &[u8], out: &mut [u8]) {
     let (packed, out) = (lanes(packed, mask.len), lanes_mut(out, mask.len).as_chunks_mut::<BLOCK>().0);
     vectorized!(S, simd => {
         let mut count = 0;
         for (out, word) in out.iter_mut().zip(mask.words()) {
             for at in vectors::<S, V>() {
                 let keep = V::bits(word, at);
-                V::blend(word, at, V::load(simd, packed, count).stretch(keep), V::repeat(simd, filler)).store(out, at);
+                V::blend(word, at, V::load(simd, packed, count).stretch(keep), V::load(simd, out, at)).store(out, at);
                 count += keep.count_ones() as usize;
             }
         }
     });
 }
 
-fn compress_bytes(mask: &Mask, x: &[u8], out: &mut [u8]) {
-    let mut count = 0;
-    for (x, word) in x[..mask.len].chunks(BLOCK).zip(mask.words()) {
-        for (lane, &byte) in x.iter().enumerate() {
-            out[count] = byte;
-            count += (word >> lane & 1) as usize;
-        }
-    }
+fn compress_bytes<S: Target>(mask: &Mask, x: &[u8], out: &mut [u8]) {
+    let (x, out) = (lanes(x, mask.len), lanes_mut(out, mask.len));
+    vectorized!(S, simd => for_each_bytes(simd, mask, #[inline(always)] |at, keep, count| {
+        let bytes = S::u8s::load(simd, x, at);
+        bytes.compress_merge(keep, bytes).store(out, count);
+    }));
 }
 
-fn spread_bytes(mask: &Mask, packed: &[u8], filler: u64, out: &mut [u8]) {
+fn spread_bytes<S: Target>(mask: &Mask, packed: &[u8], out: &mut [u8]) {
+    let (packed, out) = (lanes(packed, mask.len), lanes_mut(out, mask.len));
+    vectorized!(S, simd => for_each_bytes(simd, mask, #[inline(always)] |at, keep, count| {
+        S::u8s::load(simd, packed, count).expand_merge(keep, S::u8s::load(simd, out, at)).store(out, at);
+    }));
+}
+
+/// Gives `f` the first lane of each vector of bytes, those of its lanes that are kept, and the number kept before it.
+#[inline(always)]
+fn for_each_bytes<S: Simd>(simd: S, mask: &Mask, mut f: impl FnMut(usize, <S::u8s as SimdBase<S>>::Mask, usize)) {
     let mut count = 0;
-    for (out, word) in out[..mask.len].chunks_mut(BLOCK).zip(mask.words()) {
-        for (lane, out) in out.iter_mut().enumerate() {
-            let keep = word >> lane & 1;
-            *out = std::hint::select_unpredictable(keep == 1, packed[count], filler as u8);
-            count += keep as usize;
+    for (block, word) in mask.words().iter().enumerate() {
+        for at in vectors::<S, S::u8s>() {
+            let keep = word >> at & S::u8s::ALL;
+            f(block * BLOCK + at, S::u8s::mask(simd, keep), count);
+            count += keep.count_ones() as usize;
         }
     }
 }

@@ -292,8 +292,8 @@ pub(super) enum Combiner {
 /// A loop per lane, while the first column of its state holds.
 pub(super) struct Iteration {
     pub inputs: Regs,
-    pub outs: Regs,
-    /// Its steps that fetch outer values count as repeats: they need not run again until some lane leaves.
+    /// The columns that are used after the loop, each with its register.
+    pub outs: Vec<(usize, Reg)>,
     pub body: Operator,
     pub alone: Option<ScalarLoop>,
 }
@@ -304,5 +304,6 @@ pub(super) struct Operator {
     /// The left operand's columns and then the right's, or the state's.
     pub operands: Regs,
     pub steps: Vec<Step>,
+    /// Each is a register of its own, which a step computes.
     pub results: Regs,
 }

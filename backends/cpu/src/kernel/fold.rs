@@ -103,7 +103,7 @@ impl Launch<'_> {
             Combiner::Custom(_, ref work) => {
                 self.combine_tile(reduction, elements, rows, Span::Rows(tile), tile.elements())?;
                 for (&work, &out) in work.iter().zip(&reduction.outs) {
-                    rows.write(out, |_, out| self.first_of_rows(elements.bytes(work), elements.width(work), tile, out));
+                    rows.write(out, |_, out| self.last_of_rows(elements.bytes(work), elements.width(work), tile, out));
                 }
             }
         }
@@ -127,7 +127,10 @@ impl Launch<'_> {
                 // The input may be borrowed, and then has padding only for its own lanes.
                 let bytes = mask.count() * ty.width();
                 packed[..bytes].copy_from_slice(&elements.bytes(input)[..bytes]);
-                rows.write(out, |_, out| isa.spread(ty.width())(mask, packed, filler, out));
+                rows.write(out, |_, out| {
+                    isa.fill(ty.width())(mask.words().len() * BLOCK, filler, out);
+                    isa.spread(ty.width())(mask, packed, out);
+                });
             });
         }
     }
@@ -159,7 +162,7 @@ impl Launch<'_> {
             Combiner::Custom(_, ref work) => {
                 self.combine_tile(reduction, elements, row, Span::Piece(index), len)
                     .map_err(|failure| failure.error)?;
-                Ok(work.iter().map(|&work| elements.get(work, 0)).collect())
+                Ok(work.iter().map(|&work| elements.get(work, len - 1)).collect())
             }
         }
     }

@@ -85,7 +85,7 @@ enum Span<'a> {
     Piece(usize),
     /// They are the elements of rows that have one or none.
     Subset(&'a Mask),
-    /// They are the pairs of an operator or the states of a loop, each from the row with this number.
+    /// They are the pairs of an operator, each from the row with this number.
     Picked(&'a [u32]),
 }
 

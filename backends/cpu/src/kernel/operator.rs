@@ -1,128 +1,120 @@
 //! Folds with a user's operator, which runs on tiles of adjacent pairs: in order, and never across rows or on padding.
 //!
-//! A reduction is a tree that leaves each row's result in its first lane, and a scan is Brent and Kung's two sweeps.
-//! Each level of either is one tile of pairs `(lane - distance, lane)`, from all the rows at once.
+//! A scan combines each lane of odd index in its row with the one before, scans those results in the same way, and puts
+//! them back. Each later lane of even index is then one step from the lane before it. A reduction takes that step only
+//! at the end of a row. All the rows of a tile go together, and masks move their lanes.
+//!
+//! ```text
+//! rows      [a b  c   d   ] [e f ]
+//! pairs     [  ab     cd  ] [  ef]
+//! scanned   [  ab     abcd] [  ef]
+//! result    [a ab abc abcd] [e ef]
+//! ```
 
 use super::code::{Combiner, Folding, Operator, Reg};
 use super::fold::Partial;
 use super::frame::with_scratch;
 use super::{Failure, Frame, Launch, Span, Tile};
 use flatwork_lifting::flat::Fold;
-use flatwork_segmented::simd::{RowTile, padded};
+use flatwork_segmented::simd::{BLOCK, Isa, MAX_TILE, Mask, RowTile, padded};
 use flatwork_segmented::{Result, ScalarType, ScalarValue};
 
-/// The columns of one tile, while they are combined.
-struct Tree<'t, 'f, 'r> {
-    operator: &'t Operator,
-    work: &'t [Reg],
-    columns: &'t mut Frame<'f>,
-    rows: &'t Frame<'r>,
-    pairs: Frame<'t>,
+/// What every level of one fold shares.
+struct Sweeps<'s, 'r> {
+    operator: &'s Operator,
+    rows: &'s Frame<'r>,
+    only_ends: bool,
+}
+
+/// The lanes of one level: whole rows, whose columns are some registers of a frame.
+struct Level<'l, 'f> {
+    frame: &'l mut Frame<'f>,
+    columns: &'l [Reg],
+    len: usize,
     /// The row of each lane, if the operator reads anything of its row.
-    owners: Vec<u32>,
+    owners: &'l [u32],
 }
 
 impl Launch<'_> {
-    /// Folds the inputs into the operator's work registers.
+    /// Scans the inputs into the operator's work registers. For a reduction, only the last lane of each row is right.
     pub(super) fn combine_tile(
         &self,
         folding: &Folding,
-        columns: &mut Frame,
+        frame: &mut Frame,
         rows: &Frame,
         span: Span,
         len: usize,
     ) -> Result<(), Failure> {
-        let Combiner::Custom(operator, work) = &folding.combiner else {
+        let Combiner::Custom(operator, columns) = &folding.combiner else {
             unreachable!("built-in folds have primitives")
         };
-        for (&input, &work) in folding.inputs.iter().zip(work) {
-            columns.copy(input, work, len);
+        for (&input, &column) in folding.inputs.iter().zip(columns) {
+            frame.copy(input, column, len);
         }
-        let (mut indices, mut owners): (Vec<u32>, _) = ((0..len as u32).collect(), Vec::new());
+        let (mut lengths, mut owners) = (vec![len as u32], Vec::new());
         if let Span::Rows(tile) = span {
-            with_scratch(|wide| {
-                self.cpu.isa.index_in_row()(tile, wide);
-                indices
-                    .iter_mut()
-                    .zip(bytemuck::cast_slice::<_, u64>(wide))
-                    .for_each(|(index, &wide)| *index = wide as u32);
-            });
+            lengths = tile.offsets().windows(2).map(|row| row[1] - row[0]).collect();
             if operator.captures().next().is_some() {
                 tile.offsets()[1..].iter().zip(0..).for_each(|(&end, row)| owners.resize(end as usize, row));
+                owners.resize(padded(len), 0);
             }
         }
-        let mut tree = Tree { operator, work, columns, rows, pairs: Frame::new(&operator.registers), owners };
-        let index = |lane: u32| indices[lane as usize];
-
-        let (mut lanes, mut distance) = ((0..len as u32).collect::<Vec<_>>(), 1);
-        if folding.fold == Fold::Reduce {
-            split_off(&mut lanes, |lane| index(lane) == 0);
-            while !lanes.is_empty() {
-                self.combine_pairs(
-                    &mut tree,
-                    split_off(&mut lanes, |lane| index(lane) & distance != 0),
-                    distance,
-                    true,
-                )?;
-                distance *= 2;
-            }
-            return Ok(());
-        }
-        let mut second_sweep = Vec::new();
-        while !lanes.is_empty() {
-            let mut finished = split_off(&mut lanes, |lane| (index(lane) + 1) & distance != 0);
-            split_off(&mut finished, |lane| index(lane) < distance);
-            second_sweep.push((finished, distance));
-            self.combine_pairs(&mut tree, lanes.clone(), distance, false)?;
-            distance *= 2;
-        }
-        second_sweep
-            .into_iter()
-            .rev()
-            .try_for_each(|(lanes, distance)| self.combine_pairs(&mut tree, lanes, distance, false))
+        let sweeps = Sweeps { operator, rows, only_ends: folding.fold == Fold::Reduce };
+        self.sweep(&sweeps, &mut Level { frame, columns, len, owners: &owners }, &mut lengths)
     }
 
-    /// Combines each of `right` with the lane `distance` before it, into one of the two.
-    fn combine_pairs(
-        &self,
-        tree: &mut Tree,
-        mut right: Vec<u32>,
-        distance: u32,
-        into_left: bool,
-    ) -> Result<(), Failure> {
-        let (isa, operator, count) = (self.cpu.isa, tree.operator, right.len());
-        if count == 0 {
-            return Ok(());
-        }
-        right.resize(padded(count), distance);
-        let left: Vec<_> = right.iter().map(|lane| lane - distance).collect();
-        let sources = [&left, &right].into_iter().flat_map(|lanes| tree.work.iter().map(move |&work| (work, lanes)));
-        for ((work, lanes), &operand) in sources.zip(&operator.operands) {
-            let gather = isa.gather(tree.columns.width(work), ScalarType::U32);
-            tree.pairs
-                .write(operand, |_, out| gather(count, bytemuck::cast_slice(lanes), tree.columns.bytes(work), out));
-        }
-        let owners: Vec<_> = if tree.owners.is_empty() {
-            Vec::new()
-        } else {
-            right.iter().map(|&lane| tree.owners[lane as usize]).collect()
-        };
-        let span = if owners.is_empty() { Span::Piece(0) } else { Span::Picked(&owners) };
-        self.apply(operator, &mut tree.pairs, tree.rows, Tile::unplaced(count, span))
-            .map_err(|Failure { lane, error }| Failure { lane: right[lane] as usize, error })?;
-
-        let lanes = &(if into_left { left } else { right })[..count];
-        for (&result, &work) in operator.results.iter().zip(tree.work) {
-            let (results, width) = (tree.pairs.bytes(result), tree.pairs.width(result));
-            tree.columns.write(work, |_, out| scatter(width, results, lanes.iter().copied().enumerate(), out));
+    /// Scans a level in place. Its rows have these `lengths`, which it uses up.
+    fn sweep(&self, sweeps: &Sweeps, level: &mut Level, lengths: &mut Vec<u32>) -> Result<(), Failure> {
+        let (isa, operator) = (self.cpu.isa, sweeps.operator);
+        let [odd, even] = later_lanes(isa, lengths, level.len, sweeps.only_ends);
+        let mut pairs = Frame::new(&operator.registers);
+        for (right, is_first_sweep) in [(odd, true), (even, false)] {
+            if right.count() == 0 {
+                break;
+            }
+            let in_level = |Failure { lane, error }| Failure { lane: right.kept().nth(lane).unwrap_or(0), error };
+            let owners = self.combine_pairs(sweeps, level, &right, &mut pairs).map_err(in_level)?;
+            if is_first_sweep {
+                let mut next =
+                    Level { frame: &mut pairs, columns: &operator.results, len: right.count(), owners: &owners };
+                self.sweep(sweeps, &mut next, lengths).map_err(in_level)?;
+            }
+            for (&result, &column) in operator.results.iter().zip(level.columns) {
+                level.frame.write(column, |_, out| isa.spread(pairs.width(result))(&right, pairs.bytes(result), out));
+            }
         }
         Ok(())
+    }
+
+    /// Applies the operator, in `pairs`, to each lane of `right` and the one before it. Gives their owners.
+    fn combine_pairs(
+        &self,
+        sweeps: &Sweeps,
+        level: &Level,
+        right: &Mask,
+        pairs: &mut Frame,
+    ) -> Result<Vec<u32>, Failure> {
+        let (isa, left) = (self.cpu.isa, Mask::from_bits(self.cpu.isa, level.len, right.words(), 1));
+        let sources =
+            [&left, right].into_iter().flat_map(|side| level.columns.iter().map(move |&column| (side, column)));
+        for ((side, column), &operand) in sources.zip(&sweeps.operator.operands) {
+            pairs
+                .write(operand, |_, out| isa.compress(level.frame.width(column))(side, level.frame.bytes(column), out));
+        }
+        let mut owners = vec![0; level.owners.len()];
+        let span = if owners.is_empty() {
+            Span::Piece(0)
+        } else {
+            isa.compress(4)(right, bytemuck::cast_slice(level.owners), bytemuck::cast_slice_mut(&mut owners));
+            owners.truncate(padded(right.count()));
+            Span::Picked(&owners)
+        };
+        self.apply(sweeps.operator, pairs, sweeps.rows, Tile::unplaced(right.count(), span))?;
+        Ok(owners)
     }
 
     fn apply(&self, operator: &Operator, pairs: &mut Frame, rows: &Frame, tile: Tile) -> Result<(), Failure> {
-        operator.steps.iter().try_for_each(|step| self.lane_step(&step.instruction, pairs, Some(rows), tile))?;
-        operator.results.iter().for_each(|&result| pairs.make_dense(self.cpu.isa, result, tile.len));
-        Ok(())
+        operator.steps.iter().try_for_each(|step| self.lane_step(&step.instruction, pairs, Some(rows), tile))
     }
 
     pub(super) fn combine_scalars(
@@ -171,41 +163,43 @@ impl Launch<'_> {
         Ok(())
     }
 
-    /// The first lane of each row, or zero for an empty one.
-    pub(super) fn first_of_rows(&self, lanes: &[u8], width: usize, tile: &RowTile, out: &mut [u8]) {
-        with_scratch(|firsts| {
-            let first = |row: &[u32]| if row[0] < row[1] { row[0] } else { u32::MAX };
-            bytemuck::cast_slice_mut(firsts)
+    /// The last lane of each row, or zero for an empty one.
+    pub(super) fn last_of_rows(&self, lanes: &[u8], width: usize, tile: &RowTile, out: &mut [u8]) {
+        with_scratch(|lasts| {
+            let last = |row: &[u32]| if row[0] < row[1] { row[1] - 1 } else { u32::MAX };
+            bytemuck::cast_slice_mut(lasts)
                 .iter_mut()
                 .zip(tile.offsets().windows(2))
-                .for_each(|(out, row): (&mut u32, _)| *out = first(row));
-            self.cpu.isa.gather(width, ScalarType::U32)(tile.rows(), firsts, lanes, out);
+                .for_each(|(out, row): (&mut u32, _)| *out = last(row));
+            self.cpu.isa.gather(width, ScalarType::U32)(tile.rows(), lasts, lanes, out);
         });
     }
 }
 
-/// Removes and gives the lanes that pass `test`, keeping the order of both parts, without a branch per lane.
-fn split_off(lanes: &mut Vec<u32>, test: impl Fn(u32) -> bool) -> Vec<u32> {
-    let (mut passed, mut count) = (vec![0; lanes.len()], 0);
-    for index in 0..lanes.len() {
-        let lane = lanes[index];
-        (passed[count], lanes[index - count]) = (lane, lane);
-        count += usize::from(test(lane));
+/// Of the lanes that do not start a row, those of odd index in it, and those of even index, or if `only_ends` such of
+/// them as end it. Leaves in `lengths` those of the rows that the odd ones make.
+fn later_lanes(isa: Isa, lengths: &mut Vec<u32>, len: usize, only_ends: bool) -> [Mask; 2] {
+    const EVEN: u64 = u64::MAX / 3;
+    let (mut starts, mut lane, mut kept) = ([0u64; MAX_TILE / BLOCK + 2], 0, 0);
+    starts[0] = 1;
+    for row in 0..lengths.len() {
+        let length = lengths[row];
+        lane += length as usize;
+        starts[lane / BLOCK] |= 1 << (lane % BLOCK);
+        lengths[kept] = length / 2;
+        kept += usize::from(length > 1);
     }
-    lanes.truncate(lanes.len() - count);
-    passed.truncate(count);
-    passed
-}
+    lengths.truncate(kept);
 
-/// Moves lanes of `width` bytes, each from its number in `lanes` to its number in `out`.
-pub(super) fn scatter(width: usize, lanes: &[u8], moves: impl Iterator<Item = (usize, u32)>, out: &mut [u8]) {
-    fn of<const WIDTH: usize>(lanes: &[u8], moves: impl Iterator<Item = (usize, u32)>, out: &mut [u8]) {
-        let (lanes, out) = (lanes.as_chunks::<WIDTH>().0, out.as_chunks_mut().0);
-        moves.for_each(|(from, to)| out[to as usize] = lanes[from]);
+    let (mut odd, mut even, mut carry) = ([0; MAX_TILE / BLOCK], [0; MAX_TILE / BLOCK], false);
+    for block in 0..len.div_ceil(BLOCK) {
+        // The carry from the second lane of a row that starts at an even one clears all its later lanes.
+        let (later, seeds) = (!starts[block], starts[block] & EVEN);
+        let sum;
+        (sum, carry) = later.carrying_add(seeds << 1, carry);
+        odd[block] = later & (sum ^ !EVEN);
+        let ends = starts[block] >> 1 | starts[block + 1] << (BLOCK - 1);
+        even[block] = later & !odd[block] & if only_ends { ends } else { u64::MAX };
     }
-    match width {
-        1 => of::<1>(lanes, moves, out),
-        4 => of::<4>(lanes, moves, out),
-        _ => of::<8>(lanes, moves, out),
-    }
+    [odd, even].map(|words| Mask::from_bits(isa, len, &words, 0))
 }

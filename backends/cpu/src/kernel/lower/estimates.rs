@@ -1,8 +1,8 @@
 //! Rough figures for a nest: how long its tiles should be, what to prefetch, and what an element costs.
 
 use crate::kernel::code::{
-    Combiner, Destination, Effort, Extent, Folding, Instruction, Nest, Outer, Reg, Registers, RowShortcut, Shortcut,
-    Stage, Step,
+    Combiner, Destination, Effort, Extent, Folding, Instruction, Outer, Reg, Registers, RowShortcut, Shortcut, Stage,
+    Step,
 };
 use crate::kernel::cuts::ROW_EFFORT;
 use flatwork_lifting::flat::{Op, Program, ValueId};
@@ -19,15 +19,7 @@ const GATHER_EFFORT: usize = 10;
 
 /// The largest tile whose registers stay in the first-level cache.
 pub(super) fn tile_size(registers: &Registers, stages: &[Stage]) -> usize {
-    // Few of a tile's lanes may reach a loop in a subset, and each step costs a call however few they are.
-    let has_steps_below = |nest: &Nest| {
-        nest.stages
-            .iter()
-            .flat_map(|stage| &stage.steps)
-            .any(|step| matches!(step.instruction, Instruction::Iterate(_) | Instruction::Nest(_)))
-    };
-    let loops_in_subset = |step: &Step| matches!(&step.instruction, Instruction::Nest(nest) if matches!(nest.extent, Extent::Subset(_)) && has_steps_below(nest));
-    if stages.iter().flat_map(|stage| &stage.steps).any(|step| loops_in_subset(step) || step.combines()) {
+    if stages.iter().any(dwindles) || stages.iter().flat_map(|stage| &stage.steps).any(Step::combines) {
         return MAX_TILE;
     }
     let mut widths: Vec<_> = registers.types.iter().map(|ty| ty.width()).collect();
@@ -40,6 +32,21 @@ pub(super) fn tile_size(registers: &Registers, stages: &[Stage]) -> usize {
     }
     let lanes = CACHE_BYTES / homes.iter().sum::<usize>().max(1);
     (lanes / MIN_TILE * MIN_TILE).clamp(MIN_TILE, MAX_TILE)
+}
+
+/// Whether some steps run on a small part of a tile's lanes. Each costs a call however few those are.
+fn dwindles(stage: &Stage) -> bool {
+    let is_custom = |folding: &Folding| matches!(folding.combiner, Combiner::Custom(..));
+    let has_steps_below = |step: &Step| matches!(step.instruction, Instruction::Iterate(_) | Instruction::Nest(_));
+    stage.reductions.iter().any(is_custom)
+        || stage.steps.iter().any(|step| match &step.instruction {
+            Instruction::Iterate(_) => true,
+            Instruction::Scan(scan) => is_custom(scan),
+            Instruction::Nest(nest) if matches!(nest.extent, Extent::Subset(_)) => {
+                nest.stages.iter().flat_map(|stage| &stage.steps).any(has_steps_below)
+            }
+            _ => false,
+        })
 }
 
 /// The registers that seldom hold a tile of their own: loads, root values, and those that a shortcut passes by.
@@ -122,6 +129,6 @@ fn of_fold(flat: &Program, folding: &Folding) -> usize {
     match &folding.combiner {
         Combiner::Builtin { op, .. } if op.finds_position() => 12,
         Combiner::Builtin { .. } => 6,
-        Combiner::Custom(operator, work) => 8 * GATHER_EFFORT * work.len() + of_steps(flat, &operator.steps),
+        Combiner::Custom(operator, work) => 16 * work.len() + 2 * of_steps(flat, &operator.steps),
     }
 }

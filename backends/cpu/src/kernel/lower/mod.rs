@@ -29,6 +29,8 @@ struct Lowering<'a> {
     uses: FxHashMap<ValueId, usize>,
     /// The values of which only the sums are wanted.
     summed: FxHashSet<ValueId>,
+    /// The results that are used of each value that has several.
+    picked: FxHashMap<ValueId, Vec<usize>>,
 }
 
 struct Level {
@@ -46,15 +48,14 @@ struct Level {
 
 impl Kernel {
     pub fn lower(flat: &Program, kernel: &plan::Kernel, isa: Isa) -> Self {
-        let mut lowering = Lowering {
-            flat,
-            isa,
-            stores: &kernel.stores,
-            levels: Vec::new(),
-            seen: FxHashSet::default(),
-            summed: FxHashSet::default(),
-            uses: fusions::count_uses(flat, &kernel.nest),
-        };
+        let (uses, mut picked) = (fusions::count_uses(flat, &kernel.nest), FxHashMap::<_, Vec<_>>::default());
+        for value in uses.keys().map(|&id| &flat[id]) {
+            if let Op::Pick(index) = value.op {
+                picked.entry(value.args[0]).or_default().push(index as usize);
+            }
+        }
+        let (levels, seen, summed) = Default::default();
+        let mut lowering = Lowering { flat, isa, stores: &kernel.stores, levels, seen, summed, uses, picked };
         let root = lowering.push_level(ROOT, 0, false);
         Self(lowering.nest(&kernel.nest, root))
     }
@@ -217,10 +218,11 @@ impl Lowering<'_> {
                 let inputs: Regs = value.fold_operands().0.iter().map(|&input| self.operand(level, input)).collect();
                 let body = self.operator(id, level);
                 let used: Regs = inputs.iter().copied().chain(body.captures()).collect();
+                let picked = self.picked.get(&id).cloned().unwrap_or_default();
                 self.emit(level, id, &used, |outs| {
                     Instruction::Iterate(Box::new(Iteration {
                         inputs,
-                        outs: outs.clone(),
+                        outs: picked.into_iter().map(|column| (column, outs[column])).collect(),
                         alone: ScalarLoop::new(flat, &body),
                         body,
                     }))
@@ -276,28 +278,24 @@ impl Lowering<'_> {
         }
         let mut results: Regs = results.iter().map(|&result| self.operand(level, result)).collect();
         let Level { mut lifetimes, mut steps, .. } = self.pop_level();
+        let expanded = steps.iter().filter_map(|step| match step.instruction {
+            Instruction::Expand { out, .. } => Some(out),
+            _ => None,
+        });
+        let given: Vec<_> = operands.iter().copied().chain(expanded).collect();
+        for column in 0..results.len() {
+            let (ty, from) = (lifetimes.ty(results[column]), results[column]);
+            if given.contains(&from) || results[..column].contains(&from) {
+                results[column] = lifetimes.add(ty);
+                let (args, out) = ([from].into_iter().collect(), Some(results[column]));
+                let instruction =
+                    Instruction::Map { f: copy(self.isa, ty), args, out, value: id, details: Regs::new() };
+                steps.push(Step { instruction, is_repeat: false });
+                lifetimes.advance([from, results[column]]);
+            }
+        }
         if is_loop {
-            // The next state overwrites this one a column at a time, so none of it may be this one's own registers.
-            for result in results.iter_mut().filter(|result| operands.contains(result)) {
-                let (ty, from) = (lifetimes.ty(*result), *result);
-                *result = lifetimes.add(ty);
-                let copy = Instruction::Map {
-                    f: copy(self.isa, ty),
-                    args: [from].into_iter().collect(),
-                    out: Some(*result),
-                    value: id,
-                    details: Regs::new(),
-                };
-                steps.push(Step { instruction: copy, is_repeat: false });
-                lifetimes.advance([*result]);
-            }
-            for step in &mut steps {
-                if let Instruction::Expand { out, .. } = step.instruction {
-                    step.is_repeat = true;
-                    lifetimes.pin(out);
-                }
-            }
-            operands.iter().for_each(|&operand| lifetimes.pin(operand));
+            given.into_iter().for_each(|reg| lifetimes.pin(reg));
         }
         lifetimes.advance(results.iter().copied());
         Operator { registers: lifetimes.allocate(), operands, steps, results }
