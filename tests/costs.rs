@@ -362,3 +362,84 @@ fn a_scatter_leaves_what_is_kept_of_constants_as_it_was() {
     assert_eq!(program.run(&[(0, 9)]).unwrap().to_vec(), [9, 4, 6]);
     assert_eq!(program.run(&[(2, 9)]).unwrap().to_vec(), [2, 4, 9]);
 }
+
+/// Asserts that twice the links make a plan of little more than twice the length.
+#[track_caller]
+fn assert_plan_is_linear(links: usize, chain: impl Fn(Arr<Vec<f32>>, usize) -> Arr<Vec<f32>>) {
+    for rows in [PArray::from([vec![1.0], vec![2.0, 3.0]]), PArray::regular([1.0, 2.0], 1).unwrap()] {
+        let lines =
+            |links| compile(|rows| chain(rows, links)).unwrap().explain(&rows).unwrap().to_string().lines().count();
+        let (short, long) = (lines(links), lines(2 * links));
+        assert!(2 * long <= 5 * short, "the plan grows from {short} lines to {long}");
+    }
+}
+
+#[test]
+fn long_chains_have_plans_in_proportion() {
+    assert_plan_is_linear(100, |rows, links| rows.map(|row| (0..links).fold(row, |ys, _| ys / ys.sum() + row)));
+    assert_plan_is_linear(100, |rows, links| (0..links).fold(rows, |ys, _| ys / ys.map(|row| row.sum()).sum()));
+    assert_plan_is_linear(40, |rows, links| {
+        (0..links).fold(rows, |ys, link| select((rows.len() % (link + 1)).eq(0), ys, ys + 1.0))
+    });
+    fn halve(x: Exp<f32>, depth: usize) -> Exp<f32> {
+        if depth == 0 { x } else { while_loop(x, |y| halve(y, depth - 1).gt(1.0), |y| 0.5 * y) }
+    }
+    assert_plan_is_linear(8, |rows, depth| rows.each(|x| halve(x, depth)));
+}
+
+#[test]
+fn a_long_chain_of_reductions_takes_work_in_proportion() {
+    let elements = |links| {
+        let chain = |rows: Arr<Vec<f64>>| rows.map(|row| (0..links).fold(row, |ys, _| ys - ys.mean() + 1.0));
+        let (result, cost) = compile(chain).unwrap().measure(&[vec![1.0, 3.0], vec![5.0]]).unwrap();
+        assert_eq!(result.to_vec(), [vec![0.0, 2.0], vec![1.0]]);
+        cost.elements
+    };
+    assert!(elements(200) <= 3 * elements(100));
+}
+
+#[test]
+fn extremes_and_sums_by_position_need_no_sort() {
+    let pairs = Vec::from_iter(permutation(1000).into_iter().map(|x| (x % 2, x)));
+    let program = compile(|pairs: Arr<(u32, u32)>| {
+        (pairs.scatter_reduce(2, 0, |a, b| a.max(b)), pairs.scatter_reduce(2, 0, |a, b| a + b))
+    });
+    let (greatest, sums) = program.as_ref().unwrap().run(&pairs).unwrap();
+    assert_eq!((greatest.to_vec(), sums.to_vec()), (vec![998, 999], vec![249_500, 250_000]));
+    assert!(!program.unwrap().explain(&pairs).unwrap().to_string().contains("sort"));
+}
+
+#[test]
+fn the_top_of_a_long_row_sorts_few_of_its_elements() {
+    let xs = permutation(100_000);
+    let (top, cost) = compile(|xs: Arr<u32>| xs.top_k_by_key(3, |x| x)).unwrap().measure(&xs).unwrap();
+    assert_eq!(top.to_vec(), [99_999, 99_998, 99_997]);
+    assert!(cost.peak_bytes < 2 * xs.len(), "{cost:?}");
+}
+
+#[test]
+fn neighbours_and_appended_rows_are_read_in_runs() {
+    let rows = [vec![1, 4, 9], vec![], vec![2]];
+    let program = compile(|rows: Arr<Vec<u32>>| {
+        rows.map(|row| row.append(row.indices().map(|i| cond(i.eq(0), || 0, || row.at(i) - row.at(i - 1)))))
+    });
+    let differences = compile(|rows: Arr<Vec<u32>>| {
+        rows.map(|row| row.indices().map(|i| cond(i.eq(0), || 0, || row.at(i) - row.at(i - 1))))
+    });
+    assert_eq!(program.as_ref().unwrap().run(&rows).unwrap().to_vec(), [vec![1, 4, 9, 0, 3, 5], vec![], vec![2, 0]]);
+    for program in [program, differences] {
+        let plan = program.unwrap().explain(&rows).unwrap().to_string();
+        let kernels = &plan[plan.find("== kernels").unwrap()..];
+        assert!(!kernels.contains("read(") && !kernels.contains("bounds("), "{kernels}");
+    }
+}
+
+#[test]
+fn a_map_over_runs_does_not_pass_over_their_elements() {
+    let rows = [vec![7; 60_000], vec![8; 40_000]];
+    let program = compile(|rows: Arr<Vec<u32>>| rows.map(|row| row.runs(|x| x).map(|run| run.len()))).unwrap();
+    let (lengths, cost) = program.measure(&rows).unwrap();
+    assert_eq!(lengths.to_vec(), [[60_000], [40_000]]);
+    // One pass to compare, one to rank, and one to store the starts.
+    assert!(cost.elements < 301_000, "{cost:?}");
+}

@@ -96,6 +96,8 @@ fn scatters() {
     check_rows(|xs| keyed(xs).scatter(repeat(xs.sum(), 4)));
     check_rows(|xs| keyed(xs).map(|(i, x)| (i, array([x, x * x]))).scatter(repeat(xs, 3)));
     check_rows(|xs| keyed(xs).scatter_reduce(3, 1.0, |a, b| a * b));
+    check_rows(|xs| keyed(xs).scatter_reduce(3, -1e3, |a, b| a.max(b)));
+    check_rows(|xs| keyed(xs).scatter_reduce(3, 1e3, |a, b| a.min(b)));
     check_rows(|xs| keyed(xs).scatter_with(repeat(xs.sum(), 3), |a, b| a * b));
 }
 

@@ -126,3 +126,26 @@ fn an_error_in_a_loop_or_a_recursion_names_the_row_that_entered_it() {
 fn select_fails_on_either_side_even_if_its_condition_is_a_literal() {
     check_error(-3, |x: Exp<i32>| select(lit(true), 2, x.cast::<u64>()), Arithmetic, "cannot cast -3 to u64");
 }
+
+#[test]
+fn lanes_leave_a_loop_in_any_order_with_their_own_results() {
+    // Many leave at first, then a few in each round, and the last go on alone.
+    let rounds = Vec::from_iter((0..3000u32).map(|i| 3000 / (1 + i * 1237 % 3000) + i % 5 * (i % 41)));
+    let climb = |(i, n): Of<(usize, u32)>| {
+        while_loop(
+            (0, 0, false),
+            |(k, _, _)| k.lt(n),
+            |(k, total, flag): Of<(u32, usize, bool)>| (k + 1, total + i, !flag),
+        )
+    };
+    let expected = rounds.iter().enumerate().map(|(i, &n)| (n, i * n as usize, n % 2 == 1));
+    check(&rounds, |rounds| rounds.enumerate().map(climb), expected.collect());
+}
+
+#[test]
+fn loops_nest_in_the_tests_of_loops() {
+    fn at_least(x: Exp<u32>, depth: u32) -> Exp<u32> {
+        if depth == 0 { x } else { while_loop(0, |y| at_least(y, depth - 1).lt(x), |y| y + 1) }
+    }
+    check(&[0, 3, 1], |xs| xs.map(|x| at_least(x, 4)), vec![0, 3, 1]);
+}

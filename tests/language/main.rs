@@ -10,6 +10,7 @@ mod filters;
 mod graphs;
 mod host;
 mod learning;
+mod neighbors;
 mod pairs;
 mod printing;
 mod programs;

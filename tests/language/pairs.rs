@@ -109,3 +109,30 @@ fn sum_by_key_adds_values_of_equal_shape() {
     let message = "the rows are not equally long: 1 and 2";
     check_error(&[(0, vec![1, 2]), (0, vec![3])], |pairs| pairs.sum_by_key(), Shape, message);
 }
+
+#[test]
+fn extremes_by_position_keep_nan_and_give_the_identity_for_none() {
+    let pairs = [(0, -2.0), (1, 1.0), (1, f32::NAN), (0, -3.0), (1, 2.0), (3, f32::NEG_INFINITY)];
+    let both = |pairs: Arr<(u32, f32)>| {
+        (pairs.scatter_reduce(4, f32::NEG_INFINITY, |a, b| a.max(b)), pairs.scatter_reduce(4, 9.0, |a, b| b.min(a)))
+    };
+    let lowest = f32::NEG_INFINITY;
+    check(&pairs, both, (vec![-2.0, f32::NAN, lowest, lowest], vec![-3.0, f32::NAN, 9.0, lowest]));
+}
+
+#[test]
+fn extremes_by_position_order_every_integer_type() {
+    fn check_type<T: Int + Ord + std::fmt::Debug>(least: T, middle: T, greatest: T) {
+        let rows = [vec![(0, middle), (1, middle), (0, least), (1, greatest)], vec![(1, middle)]];
+        let both = |pairs: Arr<(u32, T)>| {
+            pairs.scatter_reduce(2, greatest, |a, b| a.min(b)).zip(pairs.scatter_reduce(2, least, |a, b| a.max(b)))
+        };
+        let expected = vec![vec![(least, middle), (middle, greatest)], vec![(greatest, least), (middle, middle)]];
+        check(&rows, |rows| rows.map(both), expected);
+    }
+    check_type(0, 200, u8::MAX);
+    check_type(i32::MIN, -1, i32::MAX);
+    check_type(0, 1 << 31, u32::MAX);
+    check_type(i64::MIN, -1, i64::MAX);
+    check_type(0, 1 << 63, u64::MAX);
+}

@@ -110,3 +110,36 @@ fn scatter_add_checks_its_indices() {
         "index -1 is out of bounds for length 2",
     );
 }
+
+#[test]
+fn an_operator_meets_rows_of_every_length_in_order() {
+    let rows = Vec::from_iter((0..140).chain([5000]).map(|len| Vec::from_iter((0..len).map(|i| (2 * i + 3, len + i)))));
+    let compose =
+        |(a, b): Of<(u32, u32)>, (c, d): Of<(u32, u32)>| (a.wrapping_mul(c), b.wrapping_mul(c).wrapping_add(d));
+    let step = |(a, b): &mut (u32, u32), &(c, d): &(u32, u32)| {
+        (*a, *b) = (a.wrapping_mul(c), b.wrapping_mul(c).wrapping_add(d));
+        Some((*a, *b))
+    };
+    let scans = Vec::from_iter(rows.iter().map(|row| Vec::from_iter(row.iter().scan((1, 0), step))));
+    let totals = scans.iter().map(|scan| scan.last().copied().unwrap_or((1, 0))).collect();
+    check(&rows, |rows| rows.map(|row| row.reduce((1, 0), compose)), totals);
+    check(&rows, |rows| rows.map(|row| row.scan_inclusive(compose)), scans);
+}
+
+#[test]
+fn an_operator_may_give_one_value_twice() {
+    let latest = |xs: Arr<u8>| xs.zip(xs).scan_inclusive(|(a, _), (b, _)| (a ^ b, a ^ b));
+    check(&[1, 2, 4, 8, 16], latest, vec![(1, 1), (3, 3), (7, 7), (15, 15), (31, 31)]);
+}
+
+#[test]
+fn a_running_sum_fails_where_a_loop_would() {
+    let running = |rows: Arr<Vec<u8>>| rows.map(|row| row.scan_inclusive(|a, b| a + b));
+    check(&[vec![200, 55], vec![1]], running, vec![vec![200, 255], vec![1]]);
+    check_error(
+        &[vec![200], vec![100, 100, 60, 250]],
+        running,
+        flatwork::ErrorKind::Arithmetic,
+        "200 + 60 overflows u8",
+    );
+}

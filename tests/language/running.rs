@@ -101,3 +101,10 @@ fn a_run_stops_when_its_caller_says_so() {
     assert_eq!(error.kind(), ErrorKind::Interrupted);
     assert_eq!(program.run(&[2, 0]).unwrap().to_vec(), [0, 0]);
 }
+
+#[test]
+fn a_zip_of_constants_does_not_fail_ahead_of_the_zip_before_it() {
+    let program = flatwork::compile(|xs: Arr<u8>| zip((xs, constant(vec![1u8]), constant(vec![2u8, 3])))).unwrap();
+    assert_eq!(program.run(&[]).unwrap_err().message(), "the lengths differ: 0 and 1");
+    assert_eq!(program.run(&[4]).unwrap_err().message(), "the lengths differ: 1 and 2");
+}

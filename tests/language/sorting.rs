@@ -91,3 +91,12 @@ fn a_search_follows_the_order_of_the_sort() {
     check(&[(NAN, 1), (1.0, 2), (NAN, 0), (1.0, -2), (f64::INFINITY, 0)], positions, vec![4, 1, 3, 0, 2]);
     check(&[1.0, 2.0], |xs| (xs.search_sorted(NAN), xs.binary_search(NAN)), (2, None));
 }
+
+#[test]
+fn the_top_of_a_long_row_has_its_ties_and_its_nan() {
+    let mut row = Vec::from_iter((0..500).map(|i| (i * 37 % 100) as f32));
+    check(&row, |row| row.top_k(7), [27, 127, 227, 327, 427, 54, 154].map(|i| (i, row[i])).to_vec());
+    row[499] = f32::NAN;
+    row[3] = f32::NAN;
+    check(&row, |row| row.top_k(3), vec![(3, f32::NAN), (499, f32::NAN), (27, 99.0)]);
+}

@@ -111,7 +111,8 @@ impl Executable {
                 let (script, code, _) = self.compiled(backend, &inputs, false).ok()?;
                 Host::new(backend.start(code, spare).ok()?, script, code).run(Cow::Borrowed(&inputs)).err()
             };
-            let may_differ = !error.row().is_empty() || error.kind() == ErrorKind::OutOfBounds;
+            let may_differ =
+                !error.row().is_empty() || matches!(error.kind(), ErrorKind::OutOfBounds | ErrorKind::Shape);
             let renamed = (may_differ && error.kind() != ErrorKind::Limit).then(rerun).flatten();
             renamed.filter(|renamed| renamed.kind() != ErrorKind::Limit).unwrap_or(error)
         })

@@ -3,7 +3,7 @@
 use crate::{Cost, Data, Datum, Descriptor, Product, Ranks};
 use flatwork_lifting::flat::BlockId;
 use flatwork_lifting::plan::{Kernel, Plan};
-use flatwork_segmented::{Buffer, Result, ScalarType, Segments};
+use flatwork_segmented::{Buffer, Reduction, Result, ScalarType, Segments};
 use std::any::Any;
 use std::sync::Arc;
 
@@ -80,8 +80,14 @@ pub trait Machine {
     /// Each row sorted, or the `positions` within the row that sort it.
     fn sort(&mut self, keys: &Buffer, rows: &Segments, positions: bool) -> Result<Buffer<'static>>;
 
-    /// For each of `size` positions, the sum of the numbers that go with it.
-    fn scatter_add(&mut self, positions: &Buffer, numbers: &Buffer, size: usize) -> Result<Buffer<'static>>;
+    /// For each of `size` positions, the `Sum`, `Min` or `Max` of the numbers that go with it.
+    fn scatter_reduce(
+        &mut self,
+        op: Reduction,
+        positions: &Buffer,
+        numbers: &Buffer,
+        size: usize,
+    ) -> Result<Buffer<'static>>;
 
     /// The `size` floats of all `products`, whose factors lie in `a` and `b`.
     fn multiply(&mut self, a: &Buffer, b: &Buffer, products: &[Product], size: usize) -> Result<Buffer<'static>>;

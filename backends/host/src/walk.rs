@@ -7,7 +7,7 @@ use flatwork_lifting::Table;
 use flatwork_lifting::flat::{BlockId, Kind, Op, ValueId};
 use flatwork_lifting::nested::evaluate;
 use flatwork_lifting::plan::{Kernel, Plan, Statement};
-use flatwork_segmented::{Result, ScalarValue, Value};
+use flatwork_segmented::{Reduction, Result, ScalarValue, Value};
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -220,10 +220,11 @@ impl<'a, M: Machine> Host<'a, M> {
                 Datum::Buffer(self.machine.sort(&keys, &rows, op == Op::Argsort)?)
             }
             Op::MatMul => Datum::Buffer(self.multiply(args)?),
-            Op::ScatterAdd => {
+            Op::ScatterAdd | Op::ScatterExtreme(_) => {
+                let op = if let Op::ScatterExtreme(op) = op { op } else { Reduction::Sum };
                 let (positions, numbers, size) = (first(0, 2)?, first(1, 2)?, arg(3).size());
                 self.cost.elements += (positions.len() + size) as u64;
-                Datum::Buffer(self.machine.scatter_add(&positions, &numbers, size)?)
+                Datum::Buffer(self.machine.scatter_reduce(op, &positions, &numbers, size)?)
             }
             _ => {
                 let (positions, scalars, mut base) = (first(0, 2)?, first(1, 2)?, first(4, 3)?);

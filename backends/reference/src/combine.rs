@@ -4,7 +4,7 @@ use flatwork_lifting::nested::evaluate;
 use flatwork_segmented::{Reduction, ScalarType, ScalarValue};
 use std::cmp::Ordering;
 
-/// A sum or product so far, wider than its elements.
+/// A sum, product or extreme so far, wider than its elements.
 #[derive(Clone, Copy)]
 pub(crate) enum Total {
     /// Exact, but for a product that has saturated far outside every type: only a zero brings that back.
@@ -25,6 +25,12 @@ impl Total {
             (Self::Poison, ..) | (.., None) => Self::Poison,
             (Self::Int(n), Reduction::Product, Some(x)) => Self::Int(n.saturating_mul(x.as_int())),
             (Self::Float(y), Reduction::Product, Some(x)) => Self::Float(y * x.as_float()),
+            (Self::Int(n), Reduction::Min, Some(x)) => Self::Int(n.min(x.as_int())),
+            (Self::Int(n), Reduction::Max, Some(x)) => Self::Int(n.max(x.as_int())),
+            (Self::Float(y), Reduction::Min | Reduction::Max, Some(x)) => {
+                let both = [y, x.as_float()].into_iter().map(|number| Some(number.into()));
+                extreme(op, ScalarType::F64, both).map_or(Self::Poison, |best| Self::Float(best.as_float()))
+            }
             (Self::Int(n), _, Some(x)) => Self::Int(n + x.as_int()),
             (Self::Float(y), _, Some(x)) => Self::Float(y + x.as_float()),
         }

@@ -25,7 +25,7 @@ impl Sweep<'_> {
             }
             Op::Reduce(op) => self.reduction(op, node, scope, &terms),
             Op::Concat => self.concat(id, node, scope, terms),
-            Op::PrefixSum | Op::ScatterAdd | Op::Scatter | Op::Sort => {
+            Op::PrefixSum | Op::ScatterAdd | Op::ScatterExtreme(_) | Op::Scatter | Op::Sort => {
                 let gradient = self.tabulated(id, scope, terms);
                 self.whole_arrays(node, scope, gradient);
             }
@@ -228,6 +228,9 @@ impl Sweep<'_> {
             Op::ScatterAdd => self.f.compute(scope, &[first, gradient], |operands| {
                 b.map(operands[0], |pair| b.tuple(&[b.field(pair, 0), b.read(operands[1], b.field(pair, 0))]))
             }),
+            Op::ScatterExtreme(op) => {
+                self.f.compute(scope, &[first, gradient], |operands| b.to_extremes(op, operands[0], operands[1]))
+            }
             Op::Scatter => {
                 let both = self.f.compute(scope, &[first, gradient], |operands| b.unscatter(operands[0], operands[1]));
                 let of_base = self.f.field(both, 1);
@@ -255,15 +258,34 @@ impl Sweep<'_> {
 }
 
 impl Builder {
+    /// The gradient of the pairs of an [`Op::ScatterExtreme`]. Each position gives its own to the first pair that attains it.
+    fn to_extremes(&self, op: Reduction, pairs: NodeId, gradient: NodeId) -> NodeId {
+        let (count, len) = (self.len(pairs), self.len(gradient));
+        let extremes = self.apply(Op::ScatterExtreme(op), &[pairs, len]);
+        let claims = self.generate(count, |k| {
+            let [position, x] = self.fields(self.read(pairs, k));
+            let attains = self.binary(Or, self.eq(x, self.read(extremes, position)), self.is_nan(x));
+            self.tuple(&[position, self.select(attains, k, self.literal(u64::MAX))])
+        });
+        let winners = self.apply(Op::ScatterExtreme(Reduction::Min), &[claims, len]);
+        self.generate(count, |k| {
+            let position = self.field(self.read(pairs, k), 0);
+            self.tuple(&[position, self.share(gradient, winners, position, k)])
+        })
+    }
+
+    /// The gradient at a position if `claimant` has won that, and otherwise zero.
+    fn share(&self, gradient: NodeId, winners: NodeId, at: NodeId, claimant: NodeId) -> NodeId {
+        let all = self.read(gradient, at);
+        self.select(self.eq(self.read(winners, at), claimant), all, self.number_like(all, 0.0))
+    }
+
     /// The gradients of the pairs and of the base of a scatter. Each position gives its own to what it ends up holding.
     fn unscatter(&self, pairs: NodeId, gradient: NodeId) -> NodeId {
         let (nobody, position) = (self.literal(u64::MAX), |k| self.field(self.read(pairs, k), 0));
         let claims = self.generate(self.len(pairs), |k| self.tuple(&[position(k), k]));
         let winners = self.apply(Op::Scatter, &[claims, self.repeat(nobody, self.len(gradient))]);
-        let share = |at, claimant| {
-            let all = self.read(gradient, at);
-            self.select(self.eq(self.read(winners, at), claimant), all, self.number_like(all, 0.0))
-        };
+        let share = |at, claimant| self.share(gradient, winners, at, claimant);
         let of_pairs = self.generate(self.len(pairs), |k| self.tuple(&[position(k), share(position(k), k)]));
         self.tuple(&[of_pairs, self.generate(self.len(gradient), |at| share(at, nobody))])
     }

@@ -198,9 +198,29 @@ impl Graph {
                 let start = self.binary(BinaryOp::WrappingAdd, start, shift);
                 return self.offset(start, inner);
             }
+            _ if self[start].depth >= self[index].depth => {}
+            (Op::Binary(op), &[inner, shift]) if self.unshifted(index) == Some(inner) => {
+                let start = self.binary(op, start, shift);
+                return self.offset(start, inner);
+            }
+            (Op::Binary(BinaryOp::WrappingSub), &[last, inner]) if self[last].depth < self[inner].depth => {
+                let last = self.binary(BinaryOp::WrappingAdd, start, last);
+                return self.binary(BinaryOp::WrappingSub, last, inner);
+            }
             _ => {}
         }
         self.binary(BinaryOp::WrappingAdd, start, index)
+    }
+
+    /// What `x` adds to or takes from, if the other operand is from an axis above.
+    pub fn unshifted(&self, x: ValueId) -> Option<ValueId> {
+        match (self[x].op, &self[x].args[..]) {
+            (Op::Binary(BinaryOp::WrappingAdd | BinaryOp::WrappingSub), &[a, b]) if self[b].depth < self[a].depth => {
+                Some(a)
+            }
+            (Op::Binary(BinaryOp::WrappingAdd), &[a, b]) if self[a].depth < self[b].depth => Some(b),
+            _ => None,
+        }
     }
 
     pub fn read(&mut self, buffer: ValueId, position: ValueId) -> ValueId {
@@ -218,8 +238,9 @@ impl Graph {
             }
             _ => {
                 // Narrow indices halve the memory that a gather streams.
-                let narrow = Some(self.unnarrowed(position)).filter(|&index| self[index].ty().width() > 1);
-                self.add(Op::Read, &[buffer, narrow.unwrap_or(position)], kind)
+                let index = self.unnarrowed(position);
+                let index = if self[index].ty().width() == 1 { self.narrow(ScalarType::U32, index) } else { index };
+                self.add(Op::Read, &[buffer, index], kind)
             }
         }
     }
@@ -231,6 +252,17 @@ impl Graph {
             [buffer, loaded] if self[x].op == Op::Load && loaded == position => buffer,
             _ => self.store_anew(x, axis),
         }
+    }
+
+    /// `x`, by way of memory if it comes of many passes over `axis`. Each pass repeats the steps of all those before it,
+    /// so an unbroken chain would be quadratic. An axis that is not in memory already stays out of it.
+    pub fn checkpoint(&mut self, x: ValueId, axis: AxisId) -> ValueId {
+        const MAX_PASSES: u32 = 12;
+        if self.passes[x] < MAX_PASSES || self[x].axis != axis || !self.loaded.contains(&axis) {
+            return x;
+        }
+        let (buffer, position) = (self.store(x, axis), self.position(axis));
+        self.read(buffer, position)
     }
 
     fn store_anew(&mut self, x: ValueId, axis: AxisId) -> ValueId {

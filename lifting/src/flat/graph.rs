@@ -21,6 +21,10 @@ pub(crate) struct Graph {
     last_phase: Table<BlockId, u64>,
     /// Whether each value comes of something that can fail, other than the extent of its axis.
     pub may_fail: Table<ValueId, bool>,
+    /// For each value, the longest chain of reductions between it and memory.
+    pub(super) passes: Table<ValueId, u32>,
+    /// The axes that some buffer has a scalar for each element of.
+    pub(super) loaded: FxHashSet<AxisId>,
     /// The counts of blocks that run only if they have elements.
     pub positive: FxHashSet<ValueId>,
     /// The position, size and descriptor of each axis, which each need those of its parent several times.
@@ -38,8 +42,9 @@ impl std::ops::Deref for Graph {
 
 impl Graph {
     pub fn new(site: Site) -> Self {
-        let (program, last_phase, may_fail, positive, derived, known) = Default::default();
-        let mut graph = Self { program, block: BlockId::MAIN, site, last_phase, may_fail, positive, derived, known };
+        let (program, last_phase, may_fail, passes, loaded, positive, derived, known) = Default::default();
+        let block = BlockId::MAIN;
+        let mut graph = Self { program, block, site, last_phase, may_fail, passes, loaded, positive, derived, known };
         graph.add_block(BlockId::MAIN, false);
         graph.push(Op::Given, &[], Kind::Axis, ROOT, BlockId::MAIN);
         graph
@@ -121,6 +126,10 @@ impl Graph {
         let value = Value { op, args: args.into(), kind, axis, depth, block, phase, site: self.site };
         let inherits = kind != Kind::Axis && op != Op::Position && args.iter().any(|&arg| self.may_fail[arg]);
         self.may_fail.push(inherits || op.blocks().next().is_some() || value.fault(self).is_some());
+        let is_stored = matches!(kind, Kind::Buffer(_) | Kind::Descriptor | Kind::Axis) || op.blocks().next().is_some();
+        let passes = args.iter().map(|&arg| self.passes[arg]).max().filter(|_| !is_stored);
+        self.passes.push(passes.unwrap_or(0) + u32::from(op.reduces()));
+        self.loaded.extend((op == Op::Load).then_some(axis));
         self.program.values.push(value)
     }
 
@@ -206,6 +215,20 @@ impl Graph {
             () if self.is_literal(condition, true) => yes,
             () if self.is_literal(condition, false) => no,
             () => self.add(Op::Select, &[condition, yes, no], self[yes].kind),
+        }
+    }
+
+    /// As [`Self::select`], but a length that both sides have stays recognisable, so that their maps share an axis.
+    pub fn select_length(&mut self, condition: ValueId, yes: ValueId, no: ValueId) -> ValueId {
+        match () {
+            () if yes != no => self.select(condition, yes, no),
+            () if !self.may_fail[condition] => yes,
+            () if self[condition].axis == ROOT => {
+                let block = self[condition].block;
+                self.program.blocks[block].effects.push(condition);
+                yes
+            }
+            () => self.add(Op::After, &[yes, condition], SIZE),
         }
     }
 

@@ -68,7 +68,7 @@ pub struct Program {
     /// Where the result is found.
     pub result: Packed,
     /// Whether some map runs on the two axes of a `concat` as if they were one, or one check stands for a row of
-    /// indices. An error's row would show either.
+    /// indices, or runs ahead of one that it should follow. An error would show any of those.
     pub merges_axes: bool,
     /// If some inputs are constant: the branch of the main block, always taken, that holds all that depends on the others.
     /// What comes before it is the same in every call.
@@ -204,6 +204,8 @@ pub enum Op {
     Store,
     /// `(buffer of positions, buffer of numbers, pairs, size)`: a buffer of sums. Integers wrap.
     ScatterAdd,
+    /// As [`Op::ScatterAdd`], but the `Min` or the `Max` at each position.
+    ScatterExtreme(Reduction),
     /// `(buffer of positions, buffer of scalars, pairs, size, base)`: the base, with the last scalar for each position.
     Scatter,
     /// `(buffer, descriptor, rows)`: a buffer with each row sorted.
@@ -354,6 +356,7 @@ impl Op {
                 | Self::Rank
                 | Self::Compose
                 | Self::ScatterAdd
+                | Self::ScatterExtreme(_)
                 | Self::Scatter
                 | Self::Sort
                 | Self::Argsort

@@ -112,6 +112,13 @@ impl Flattener<'_> {
         heaviest * self.scopes.bodies[body].reads.max(1)
     }
 
+    /// Reads at one index are shared, and only a view changes the index.
+    pub(super) fn reads_of_choice(&self, yes: ArrayId, no: ArrayId) -> usize {
+        let [first, second] = [yes, no].map(|side| &self.arrays.arrays[side]);
+        let differ = [first, second].iter().any(|side| matches!(side.elements, Elements::View(..)));
+        if differ { (first.reads + second.reads).min(2 * MAX_READS) } else { first.reads.max(second.reads) }
+    }
+
     /// Opens an axis for the elements of `array`, and gives the element on it.
     pub(super) fn elements(&mut self, context: Context, array: ArrayId) -> (Opening, Lifted) {
         let opening = self.open(context, self.len(array));
@@ -156,16 +163,20 @@ impl Flattener<'_> {
     }
 
     /// The element at `index`, all of which fails if the index does, even a part that every element shares.
-    pub(super) fn checked_at(&mut self, array: ArrayId, index: ValueId) -> Lifted {
+    /// `plain` is the same index without its masks and checks, if the read is better made there.
+    pub(super) fn checked_at(&mut self, array: ArrayId, index: ValueId, plain: Option<ValueId>) -> Lifted {
         // Behind its check, an index would no longer show that the read runs along a row.
-        if let [plain, check] = self.graph[index].args[..]
-            && (self.graph[index].op, self.graph[plain].op) == (flat::Op::After, flat::Op::Index)
-            && self.graph[plain].depth > 1
+        let checked = self.graph.unnarrowed(index);
+        if let [own, check] = self.graph[checked].args[..]
+            && self.graph[checked].op == flat::Op::After
+            && let own = self.graph.unnarrowed(own)
+            && let Some(plain) =
+                plain.or((self.graph[own].op == flat::Op::Index && self.graph[own].depth > 1).then_some(own))
         {
             let element = self.at(array, plain);
             return self.after(&element, check);
         }
-        let (element, index) = (self.at(array, index), self.graph.unnarrowed(index));
+        let (element, index) = (self.at(array, index), checked);
         if !self.graph.may_fail[index] || self.lengths.opening(index).is_some() {
             return element;
         }
@@ -186,8 +197,12 @@ impl Flattener<'_> {
                 window.is_none() && self.graph.block == context.block && self.are_equal(opening.extent, extent);
             if is_whole || cheap && (!can_fail || self.is_at_most(opening.extent, extent)) {
                 let inside = Context { axis: opening.axis, guard: None, block: self.graph.block };
-                let element = self.run(body, frame, inside, &[Lifted::Scalar(index)]);
+                let mut element = self.run(body, frame, inside, &[Lifted::Scalar(index)]);
                 if is_whole {
+                    element = element.map_leaves(&mut |leaf| match *leaf {
+                        Lifted::Scalar(x) => Lifted::Scalar(self.graph.checkpoint(x, opening.axis)),
+                        _ => leaf.clone(),
+                    });
                     self.arrays.maps[id].window = Some(self.gather_up(opening, element.clone(), len));
                 }
                 return element;
@@ -291,15 +306,8 @@ impl Flattener<'_> {
             }
             Lifted::Array(yes) => {
                 let no = no.array();
-                let len = self.graph.select(condition, self.len(yes), self.len(no));
-                // Reads at one index are shared, and only a view changes the index.
-                let [first, second] = [yes, no].map(|side| &self.arrays.arrays[side]);
-                let differ = [first, second].iter().any(|side| matches!(side.elements, Elements::View(..)));
-                let reads = if differ {
-                    (first.reads + second.reads).min(2 * MAX_READS)
-                } else {
-                    first.reads.max(second.reads)
-                };
+                let len = self.graph.select_length(condition, self.len(yes), self.len(no));
+                let reads = self.reads_of_choice(yes, no);
                 Lifted::Array(self.add_array(len, Elements::Choice(condition, yes, no), reads))
             }
         }
@@ -330,7 +338,7 @@ impl Flattener<'_> {
         })
     }
 
-    pub(super) fn concat(&mut self, context: Context, rows: ArrayId) -> ArrayId {
+    pub(super) fn concat(&mut self, context: Context, node: NodeId, rows: ArrayId) -> ArrayId {
         let Array { len, elements, .. } = self.arrays.arrays[rows].clone();
         if let Elements::Window(Source::Stored(Columns::Rows(descriptor, elements)), first) = elements {
             let last = self.graph.binary(BinaryOp::WrappingAdd, first, len);
@@ -352,6 +360,11 @@ impl Flattener<'_> {
         {
             let guard = Some(self.graph[outer.axis].args[0]);
             inner = self.open_child(Context { axis: self.graph[outer.axis].axis, guard, ..context }, inner.extent);
+        }
+        if self.scopes.is_looked_up[node]
+            && let Some(stored) = self.stored_rows(context.axis, inner.axis, &element)
+        {
+            return stored;
         }
         let len = if context.axis == ROOT && self.graph.is_sized(inner.axis) {
             self.graph.size(inner.axis)
@@ -379,5 +392,18 @@ impl Flattener<'_> {
         };
         self.lengths.merge(context, len, inner.axis);
         self.gather_up(Opening { parent: context.axis, ..inner }, element, len)
+    }
+
+    /// The scalars on `axis` as one row for each element of `ancestor`, if storing them takes a descriptor of their own.
+    /// That has their number too, and a loop over them then need not pass over all that they were made from.
+    fn stored_rows(&mut self, ancestor: AxisId, axis: AxisId, element: &Lifted) -> Option<ArrayId> {
+        let innermost = self.graph.descriptor(axis);
+        let holds_array = element.leaves().iter().any(|leaf| matches!(leaf, Lifted::Array(_)));
+        if holds_array || self.graph[axis].op == flat::Op::Rows || self.graph[innermost].op == flat::Op::Regular {
+            return None;
+        }
+        let (descriptor, own) = (self.graph.descriptor_from(ancestor, axis), self.graph.position(ancestor));
+        let (start, len) = (self.graph.start(descriptor, own), self.graph.length(descriptor, own));
+        Some(self.window(Source::Computed(axis, element.clone()), start, len))
     }
 }

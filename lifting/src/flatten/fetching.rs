@@ -85,11 +85,12 @@ impl Flattener<'_> {
                 let moved = self.fetch_array(window, axis, position);
                 self.arrays.arrays[moved].elements.clone()
             }
-            Elements::Choice(condition, yes, no) => Elements::Choice(
-                self.fetch_scalar(condition, axis, position),
-                self.fetch_array(yes, axis, position),
-                self.fetch_array(no, axis, position),
-            ),
+            Elements::Choice(condition, yes, no) => {
+                let condition = self.fetch_scalar(condition, axis, position);
+                let [yes, no] = [yes, no].map(|side| self.fetch_array(side, axis, position));
+                reads = self.reads_of_choice(yes, no);
+                Elements::Choice(condition, yes, no)
+            }
         });
         let len = self.fetch_part(len, axis, position);
         let moved = self.add_array(len, elements, reads);

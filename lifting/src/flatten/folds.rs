@@ -97,21 +97,29 @@ impl Flattener<'_> {
         let (opening, x) = self.child_elements(context, array);
         let (graph, x) = (&mut self.graph, x.scalar());
         let ty = graph[x].ty();
-        let (zero, is_later) = (graph.number(ty, 0), graph.is_positive(opening.index));
-        let before = graph.fold(Fold::Exclusive, Reduction::Sum, opening.axis, x);
-        let mut sum = graph.select(is_later, before, zero);
-        if ty.is_int() && !graph.is_count(x) {
+        let zero = graph.number(ty, 0);
+        let sum = if ty.is_float() {
+            let (before, is_later) =
+                (graph.fold(Fold::Exclusive, Reduction::Sum, opening.axis, x), graph.is_positive(opening.index));
+            graph.select(is_later, before, zero)
+        } else {
+            let (sum, next) = wrapping_sums(graph, opening.axis, x);
+            if graph.is_count(x) {
+                return self.gather_up(opening, Lifted::Scalar(sum), self.len(array));
+            }
             // The first sum to overflow moves against the sign of its term. The row's total is no result, so it may.
-            let next = graph.binary(BinaryOp::WrappingAdd, sum, x);
-            let (rose, should_rise) = (graph.binary(BinaryOp::Le, sum, next), graph.binary(BinaryOp::Le, zero, x));
+            let mut fits = graph.binary(BinaryOp::Le, sum, next);
+            if !matches!(ty.int_range(), Some((0, _))) {
+                let should_rise = graph.binary(BinaryOp::Le, zero, x);
+                fits = graph.binary(BinaryOp::Eq, fits, should_rise);
+            }
             let one = graph.literal(1u64);
             let last = graph.binary(BinaryOp::WrappingSub, opening.extent, one);
-            let (fits, is_last) =
-                (graph.binary(BinaryOp::Eq, rose, should_rise), graph.binary(BinaryOp::Eq, opening.index, last));
+            let is_last = graph.binary(BinaryOp::Eq, opening.index, last);
             let ok = graph.binary(BinaryOp::Or, fits, is_last);
             let check = graph.check(Fault::Total(Reduction::Sum, ty), ok, &[]);
-            sum = graph.after(sum, check);
-        }
+            graph.after(sum, check)
+        };
         self.gather_up(opening, Lifted::Scalar(sum), self.len(array))
     }
 
@@ -186,11 +194,20 @@ impl Flattener<'_> {
             let result = &graph[results[k]];
             let combines_own = result.args[..] == [left[k], right[k]] || result.args[..] == [right[k], left[k]];
             let Op::Binary(op) = result.op else { return None };
-            as_reduction(op, result.ty())
-                .filter(|&op| combines_own && (fold == Fold::Reduce || op != Reduction::Product))
+            as_reduction(op, result.ty(), fold).filter(|_| combines_own)
         };
         if let Some(builtins) = (0..inputs.len()).map(builtin).collect::<Option<Vec<_>>>() {
-            return builtins.into_iter().zip(inputs).map(|(op, &x)| graph.fold(fold, op, axes[0], x)).collect();
+            let column = |((op, &x), &result): ((Reduction, &ValueId), &ValueId)| {
+                if graph[result].fault(graph).is_none() {
+                    return graph.fold(fold, op, axes[0], x);
+                }
+                // Taking each step again, checked, fails where a loop would.
+                let (before, _) = wrapping_sums(graph, axes[0], x);
+                let terms = if left.contains(&graph[result].args[0]) { [before, x] } else { [x, before] };
+                graph.site = graph[result].site;
+                graph.binary(BinaryOp::Add, terms[0], terms[1])
+            };
+            return builtins.into_iter().zip(inputs).zip(results).map(column).collect();
         }
         let on = if fold == Fold::Reduce { graph[axes[0]].axis } else { axes[0] };
         let several = graph.add_on(on, Op::FoldWith(fold), &[&axes[..], inputs, results].concat(), Kind::Several);
@@ -198,11 +215,18 @@ impl Flattener<'_> {
     }
 }
 
-fn as_reduction(op: BinaryOp, ty: ScalarType) -> Option<Reduction> {
+/// For each integer `x`, the sum of those before it in its row, and that with it.
+fn wrapping_sums(graph: &mut Graph, axis: AxisId, x: ValueId) -> (ValueId, ValueId) {
+    let with = graph.fold(Fold::Inclusive, Reduction::Sum, axis, x);
+    (graph.binary(BinaryOp::WrappingSub, with, x), with)
+}
+
+fn as_reduction(op: BinaryOp, ty: ScalarType, fold: Fold) -> Option<Reduction> {
     Some(match op {
+        BinaryOp::Add if fold == Fold::Inclusive => Reduction::Sum,
         _ if op.can_fail(ty) => return None,
         BinaryOp::Add | BinaryOp::WrappingAdd => Reduction::Sum,
-        BinaryOp::Mul | BinaryOp::WrappingMul => Reduction::Product,
+        BinaryOp::Mul | BinaryOp::WrappingMul if fold == Fold::Reduce => Reduction::Product,
         BinaryOp::Min => Reduction::Min,
         BinaryOp::Max => Reduction::Max,
         BinaryOp::And if ty == ScalarType::Bool => Reduction::Min,

@@ -44,7 +44,8 @@ impl Flattener<'_> {
         while axis != ancestor {
             guard = Some(match guard {
                 Some(guard) if self.graph[guard].axis == axis => {
-                    self.graph.fold(flat::Fold::Reduce, Reduction::Max, axis, guard)
+                    let by_length = self.holds_in_row(guard, axis);
+                    by_length.unwrap_or_else(|| self.graph.fold(flat::Fold::Reduce, Reduction::Max, axis, guard))
                 }
                 _ => self.and_not_empty(guard, axis),
             });
@@ -93,6 +94,9 @@ impl Flattener<'_> {
         };
         if can_fail {
             let context = self.hoist(node, frame);
+            if op == Op::Binary(BinaryOp::Sub) && self.stays_natural(context.guard, first, last) {
+                return self.graph.binary(BinaryOp::WrappingSub, first, last);
+            }
             let guard = self.guard_of(context, &[first, last]);
             last = self.mask(guard, last, matches!(op, Op::Binary(BinaryOp::Div | BinaryOp::Rem)).into());
         }
@@ -128,7 +132,9 @@ impl Flattener<'_> {
     /// `index`, once it is known to be below `len`.
     pub(super) fn bounds(&mut self, context: Context, index: ValueId, len: ValueId) -> ValueId {
         let guard = self.guard_of(context, &[index, len]);
-        if let Some(index) = self.bounds_of_row(context, guard, index, len) {
+        if let Some(index) =
+            self.bounds_of_row(context, guard, index, len).or_else(|| self.bounds_of_tail(context, index, len))
+        {
             return index;
         }
         // As it was before it was narrowed, the index of an inner map still shows which reads run along it.

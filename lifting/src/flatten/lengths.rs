@@ -106,7 +106,14 @@ impl Flattener<'_> {
         len
     }
 
-    pub(super) fn same_length(&mut self, context: Context, first: ValueId, second: ValueId) -> ValueId {
+    /// The length that both are. It `is_chained` if one of them comes of another zip.
+    pub(super) fn same_length(
+        &mut self,
+        context: Context,
+        first: ValueId,
+        second: ValueId,
+        is_chained: bool,
+    ) -> ValueId {
         let (a, b) = (self.representative(first), self.representative(second));
         if a == b || self.origins(a).contains(&(None, b)) {
             return a;
@@ -116,7 +123,12 @@ impl Flattener<'_> {
         }
         let equal = self.graph.binary(BinaryOp::Eq, a, b);
         let check = self.check(context, Fault::Lengths, equal, &[a, b]);
-        if context.axis == ROOT && context.guard.is_none() && self.graph.is_early(check) {
+        // A length from before a loop takes what follows from it out of the loop, ahead of the check that unified it. So the
+        // wrong one of two zips may fail first, and only the plan that merges nothing names the right one.
+        let may_unify = self.lengths.may_merge() || !self.graph.blocks[context.block].repeats;
+        self.graph.program.merges_axes |=
+            is_chained && self.lengths.may_merge() && self.graph[check].block != context.block;
+        if may_unify && context.axis == ROOT && context.guard.is_none() && self.graph.is_early(check) {
             let age = |len: ValueId| (self.graph.blocks[self.graph[len].block].depth, len);
             let (older, newer) = if age(a) < age(b) { (a, b) } else { (b, a) };
             self.lengths.unified.entry(newer).or_default().push((context.block, older));

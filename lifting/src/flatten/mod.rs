@@ -17,6 +17,7 @@ mod folds;
 mod guards;
 mod lengths;
 mod loops;
+mod neighbors;
 mod packing;
 mod placing;
 mod products;
@@ -255,7 +256,10 @@ impl Flattener<'_> {
             }
             Op::Select => self.select(scalar(0), &args[1], &args[2]),
             Op::Len => Lifted::Scalar(self.len(args[0].array())),
-            Op::At => self.checked_at(args[0].array(), scalar(1)),
+            Op::At => {
+                let plain = self.shifted_index(node.args[1], frame);
+                self.checked_at(args[0].array(), scalar(1), plain)
+            }
             Op::Map => Lifted::Array(self.map(id, frame, scalar(0))),
             _ => {
                 let context = self.hoist(id, frame);
@@ -287,8 +291,11 @@ impl Flattener<'_> {
                 let index = self.bounds(context, scalar(0), scalar(1));
                 Lifted::Scalar(self.graph.narrow(ScalarType::U64, index))
             }
-            Op::SameLength => Lifted::Scalar(self.same_length(context, scalar(0), scalar(1))),
-            Op::Concat => Lifted::Array(self.concat(context, args[0].array())),
+            Op::SameLength => {
+                let is_chained = node.args.iter().any(|&arg| self.nested.nodes[arg].op == Op::SameLength);
+                Lifted::Scalar(self.same_length(context, scalar(0), scalar(1), is_chained))
+            }
+            Op::Concat => Lifted::Array(self.concat(context, id, args[0].array())),
             Op::Reduce(op) => Lifted::Scalar(self.reduce(context, id, op, args[0].array())),
             Op::PrefixSum if let Some(starts) = self.row_starts(context, node.args[0], frame) => Lifted::Array(starts),
             Op::PrefixSum => Lifted::Array(self.prefix_sum(context, args[0].array())),
@@ -300,7 +307,12 @@ impl Flattener<'_> {
                 };
                 self.fold_with(context, fold, args[0].array(), args.get(1), (node.regions[0], frame))
             }
-            Op::ScatterAdd => Lifted::Array(self.scatter_add(context, args[0].array(), scalar(1))),
+            Op::ScatterAdd => {
+                Lifted::Array(self.scatter_reduce(context, flat::Op::ScatterAdd, args[0].array(), scalar(1)))
+            }
+            Op::ScatterExtreme(op) => {
+                Lifted::Array(self.scatter_reduce(context, flat::Op::ScatterExtreme(op), args[0].array(), scalar(1)))
+            }
             Op::Scatter => Lifted::Array(self.scatter(context, args[0].array(), args[1].array())),
             Op::Sort => Lifted::Array(self.sort(context, flat::Op::Sort, args[0].array())),
             Op::Argsort => Lifted::Array(self.sort(context, flat::Op::Argsort, args[0].array())),

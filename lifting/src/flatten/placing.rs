@@ -32,17 +32,17 @@ impl Flattener<'_> {
         Pairs { axis, positions, count: graph.size(axis), scalar: pair.fields()[1].scalar() }
     }
 
-    pub(super) fn scatter_add(&mut self, context: Context, pairs: ArrayId, len: ValueId) -> ArrayId {
+    pub(super) fn scatter_reduce(&mut self, context: Context, op: Op, pairs: ArrayId, len: ValueId) -> ArrayId {
         let targets = self.open_child(context, len);
         let pairs = self.pairs(context, pairs, targets);
         let (size, own) = (self.graph.size(targets.axis), self.graph.position(targets.axis));
         let sums = |graph: &mut Graph, x| {
             let numbers = graph.store(x, pairs.axis);
-            let sums = graph.add(Op::ScatterAdd, &[pairs.positions, numbers, pairs.count, size], graph[numbers].kind);
+            let sums = graph.add(op, &[pairs.positions, numbers, pairs.count, size], graph[numbers].kind);
             graph.read(sums, own)
         };
         // A count of stored pairs cannot overflow.
-        let total = match self.graph.is_literal(pairs.scalar, 1u64) {
+        let total = match op != Op::ScatterAdd || self.graph.is_literal(pairs.scalar, 1u64) {
             true => sums(&mut self.graph, pairs.scalar),
             false => self.exact_total(Reduction::Sum, pairs.scalar, sums),
         };

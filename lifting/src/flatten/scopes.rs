@@ -10,6 +10,8 @@ const CHEAP_OPERATIONS: usize = 8;
 pub(super) struct Scopes<'p> {
     pub structure: Structure<'p>,
     pub bodies: Table<RegionId, Body>,
+    /// Whether an array is read at many computed positions, for which its elements must be stored.
+    pub is_looked_up: Table<NodeId, bool>,
 }
 
 /// What a region does, with the regions inside it.
@@ -52,7 +54,13 @@ impl<'p> Scopes<'p> {
             }
             bodies[node.home].include(&body);
         }
-        Self { structure: Structure::of(program), bodies }
+        let (structure, mut is_looked_up) = (Structure::of(program), program.nodes.map(|_| false));
+        for (_, read) in program.nodes.iter().filter(|(_, node)| node.op == Op::At) {
+            let (array, position) = (read.args[0], read.args[1]);
+            is_looked_up[array] |= program.nodes[position].op != Op::Param
+                && structure.level(position) > structure.depth(program.nodes[array].home);
+        }
+        Self { structure, bodies, is_looked_up }
     }
 }
 

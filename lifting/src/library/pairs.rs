@@ -1,7 +1,7 @@
 //! Grouping and scattering: operations on (index, value) pairs. An index may have any integer type.
 
 use crate::nested::{Args, Builder, NodeId, Op};
-use flatwork_segmented::{ScalarType, Type};
+use flatwork_segmented::{BinaryOp, Reduction, ScalarType, Type};
 
 impl Builder {
     /// `n` rows, each with the elements whose key is its number, in order; an error if a key is outside `0..n`.
@@ -37,22 +37,48 @@ impl Builder {
         identity: NodeId,
         op: impl FnOnce(NodeId, NodeId) -> NodeId,
     ) -> NodeId {
-        self.map(self.group(pairs, n), |values| self.reduce(values, identity, op))
+        let mut plain = None;
+        let sorting = self.map(self.group(pairs, n), |values| {
+            self.reduce(values, identity, |a, b| {
+                let combined = op(a, b);
+                plain = self.as_binary(combined, [a, b]);
+                combined
+            })
+        });
+        // Where the order of the numbers makes no difference, they need no sort.
+        let (op, unordered) = match plain.filter(|_| self.ty(identity) != Type::BOOL) {
+            Some(op @ BinaryOp::Add) => (op, Op::ScatterAdd),
+            Some(op @ BinaryOp::Min) => (op, Op::ScatterExtreme(Reduction::Min)),
+            Some(op @ BinaryOp::Max) => (op, Op::ScatterExtreme(Reduction::Max)),
+            _ => return sorting,
+        };
+        self.map(self.scatter_numbers(unordered, pairs, n), |total| self.binary(op, total, identity))
     }
 
     /// The `n` sums of the numbers paired with each index; an error if an index is outside `0..n`.
     pub fn scatter_add(&self, pairs: NodeId, n: NodeId) -> NodeId {
-        let len = self.size(n);
-        let placed = self.map(pairs, |pair| {
-            let [index, number] = self.fields(pair);
-            self.tuple(&[self.apply(Op::Bounds, &[index, len]), number])
-        });
-        self.apply(Op::ScatterAdd, &[placed, len])
+        self.scatter_numbers(Op::ScatterAdd, pairs, n)
     }
 
     /// Each index once, in ascending order, with the sum of its values; an error if their shapes differ.
     pub fn sum_by_key(&self, pairs: NodeId) -> NodeId {
         self.map_groups(pairs, |_, values| self.sum_each(values))
+    }
+
+    fn scatter_numbers(&self, op: Op, pairs: NodeId, n: NodeId) -> NodeId {
+        let len = self.size(n);
+        let placed = self.map(pairs, |pair| {
+            let [index, number] = self.fields(pair);
+            self.tuple(&[self.apply(Op::Bounds, &[index, len]), number])
+        });
+        self.apply(op, &[placed, len])
+    }
+
+    /// The operation that `x` applies to `a` and `b`, in either order.
+    fn as_binary(&self, x: NodeId, [a, b]: [NodeId; 2]) -> Option<BinaryOp> {
+        let node = self.node(x);
+        let Op::Binary(op) = node.op else { return None };
+        (node.args[..] == [a, b] || node.args[..] == [b, a]).then_some(op)
     }
 
     /// Each index once, in ascending order, with `f` of it and its values.

@@ -46,8 +46,8 @@ impl Builder {
         let starts = self.compact(len, |i| [self.starts_run(keys, i), i]);
         let last = self.predecessor(self.len(starts));
         self.generate(self.len(starts), |run| {
-            let (start, next) = (self.read(starts, run), self.binary(Min, self.successor(run), last));
-            let end = self.select(self.eq(run, last), len, self.read(starts, next));
+            let start = self.read(starts, run);
+            let end = self.cond(self.eq(run, last), || len, || self.read(starts, self.successor(run)));
             self.window(xs, start, self.binary(WrappingSub, end, start))
         })
     }
@@ -84,17 +84,41 @@ impl Builder {
         })
     }
 
-    /// Reversing before the sort as well as after it keeps equal keys in order.
     fn top_positions(&self, keys: NodeId, k: NodeId) -> NodeId {
-        let last = self.predecessor(self.len(keys));
-        let from_the_end = self.take(self.reverse(self.argsort(self.reverse(keys))), k);
-        self.map(from_the_end, |position| self.binary(WrappingSub, last, position))
+        let count = self.binary(Min, self.size_or_zero(k), self.len(keys));
+        let contenders = self.contenders(keys, count);
+        // Reversing before the sort as well as after it keeps equal keys in order.
+        let backwards = self.reverse(contenders);
+        let best = self.reverse(self.argsort(self.permute(keys, backwards)));
+        self.generate(count, |rank| self.read(backwards, self.read(best, rank)))
+    }
+
+    /// In order, some positions among which are those of the `count` greatest keys.
+    ///
+    /// The greatest keys of `count` parts are as many, so nothing below the least of them can be wanted. Of keys in random
+    /// order, that leaves about `count * ln(count)`.
+    fn contenders(&self, keys: NodeId, count: NodeId) -> NodeId {
+        /// Shorter parts would leave too many to be worth it.
+        const LEAST_WIDTH: u64 = 8;
+        let (len, zero) = (self.len(keys), self.literal(0u64));
+        let mut leading = keys;
+        while let Some(fields) = self.element_type(leading).fields() {
+            if fields.is_empty() {
+                return self.range(len);
+            }
+            leading = self.column(leading, 0);
+        }
+        let width = self.binary(Div, len, self.binary(Max, count, self.literal(1u64)));
+        let parts = self.select(self.lt(width, self.literal(LEAST_WIDTH)), zero, count);
+        let greatest = |part| self.max(self.window(leading, self.binary(WrappingMul, part, width), width));
+        // A NaN makes the bar NaN, which nothing is below.
+        let bar = self.min(self.generate(parts, greatest));
+        self.compact(len, |i| [self.binary(Or, self.eq(parts, zero), self.not(self.lt(self.read(leading, i), bar))), i])
     }
 
     /// Whether the key at `position` is the first, or differs from the one before.
     fn starts_run(&self, keys: NodeId, position: NodeId) -> NodeId {
-        let before = self.predecessor(self.binary(Max, position, self.literal(1u64)));
-        let differs = self.not(self.ties(self.read(keys, before), self.read(keys, position)));
-        self.binary(Or, self.eq(position, self.literal(0u64)), differs)
+        let differs = || self.not(self.ties(self.read(keys, self.predecessor(position)), self.read(keys, position)));
+        self.or(self.eq(position, self.literal(0u64)), differs)
     }
 }

@@ -136,6 +136,8 @@ pub enum Op {
     ScanWith,
     /// `(array of (position, number), len)`: the sum at each position. The positions are known to be in bounds.
     ScatterAdd,
+    /// As [`Op::ScatterAdd`], but the `Min` or the `Max` at each position.
+    ScatterExtreme(Reduction),
     /// `(array of (position, scalar), base: array of scalars)`: the base with each scalar at its position; the last pair
     /// wins. The positions are known to be in bounds.
     Scatter,

@@ -1,7 +1,7 @@
 //! The type of each operation of the nested IR.
 
 use super::{Mark, NodeId, Op, Program, RegionId};
-use flatwork_segmented::{ScalarType, Type};
+use flatwork_segmented::{Reduction, ScalarType, Type};
 use smallvec::SmallVec;
 
 /// The result type of `op` on these operands and regions, or `None` if it is ill-typed. A parameter has no rule.
@@ -57,10 +57,14 @@ pub(super) fn result_type(program: &Program, op: Op, args: &[NodeId], regions: &
         {
             Array(element.clone())
         }
-        (Op::ScatterAdd, &[Array(pair), len], []) if *len == SIZE => match pair.fields()? {
-            [position, number] if *position == SIZE && is_number(number) => number.clone().array(),
-            _ => return None,
-        },
+        (Op::ScatterAdd | Op::ScatterExtreme(Reduction::Min | Reduction::Max), &[Array(pair), len], [])
+            if *len == SIZE =>
+        {
+            match pair.fields()? {
+                [position, number] if *position == SIZE && is_number(number) => number.clone().array(),
+                _ => return None,
+            }
+        }
         (Op::Scatter, [Array(pair), Array(element)], []) if *pair.fields()? == [SIZE, Scalar(element.scalar()?)] => {
             Array(element.clone())
         }

@@ -9,13 +9,14 @@
 //! ```
 //!
 //! Larger changes need a look at the whole program, and are made while copying it again: [`operators`] that no kernel
-//! can run are expanded, maps that are partly read are inlined ([`reads`]), and loops and functions shed the [`state`]
-//! that they need not carry, and carry slices as [`windows`].
+//! can run are expanded, deep [`loop_tests`] move, maps that are partly read are inlined ([`reads`]), and loops and
+//! functions shed the [`state`] that they need not carry, and carry slices as [`windows`].
 //!
 //! Nothing removes a failure that the result needs, and only the regrouping of an operator can change a bit of it.
 //! Nothing moves out of a region and no whole map is fused: that is for the flattener, which knows about guards.
 
 mod leaves;
+mod loop_tests;
 mod operators;
 mod reads;
 mod rules;
@@ -37,7 +38,8 @@ const ROUNDS: usize = 4;
 
 /// A program that means the same and that the flattener can take, in time linear in the graph.
 pub fn simplify(program: &Program) -> Program {
-    let mut program = copy(program, &Changes::default());
+    let deep = Changes { expanded: loop_tests::too_deep(&Structure::of(program)), ..Changes::default() };
+    let mut program = copy(program, &deep);
     for round in 0.. {
         let structure = Structure::of(&program);
         let mut changes = Changes { expanded: operators::too_large(&structure), ..Changes::default() };
@@ -114,6 +116,7 @@ impl Copier<'_> {
                 self.call(node.regions[if condition.get() { 0 } else { 1 }], &[])
             }
             Op::ReduceWith | Op::ScanWith if self.changes.expanded.contains(&id) => self.expand_operator(node, &args),
+            Op::While if self.changes.expanded.contains(&id) => self.test_in_round(node, args[0]),
             Op::While if let Some(trim) = trim(node.regions[1]) => self.trim_loop(node, args[0], trim),
             Op::Fix if let Some(trim) = trim(node.regions[0]) => self.trim_function(node, args[0], trim),
             Op::Recurse if let Some(trim) = trim(self.source.nodes[node.args[0]].home) => {
@@ -159,7 +162,7 @@ impl Rewriter<'_> {
         }
         let length = match op {
             Op::Map => Some(args[0]),
-            Op::ScatterAdd => Some(args[1]),
+            Op::ScatterAdd | Op::ScatterExtreme(_) => Some(args[1]),
             Op::Scatter => Some(self.apply(Op::Len, &args[1..])),
             Op::PrefixSum | Op::ScanWith | Op::Sort | Op::Argsort => Some(self.apply(Op::Len, &args[..1])),
             _ => None,

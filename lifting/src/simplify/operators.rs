@@ -30,7 +30,10 @@ pub(super) fn too_large(structure: &Structure) -> FxHashSet<NodeId> {
 fn loops(op: Op) -> bool {
     use Op::*;
     op.has_operator()
-        || matches!(op, Map | Concat | Reduce(_) | PrefixSum | ScatterAdd | Scatter | Sort | Argsort)
+        || matches!(
+            op,
+            Map | Concat | Reduce(_) | PrefixSum | ScatterAdd | ScatterExtreme(_) | Scatter | Sort | Argsort
+        )
         || matches!(op, While | Fix | Recurse)
 }
 

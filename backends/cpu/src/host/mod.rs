@@ -17,7 +17,7 @@ use flatwork_lifting::Table;
 use flatwork_lifting::flat::{BlockId, Op};
 use flatwork_lifting::plan::{self, Plan, Statement};
 use flatwork_segmented::simd::Isa;
-use flatwork_segmented::{Buffer, Result, ScalarType, Segments};
+use flatwork_segmented::{Buffer, Reduction, Result, ScalarType, Segments};
 use memory::Memory;
 use smallvec::SmallVec;
 use std::sync::{Arc, Mutex};
@@ -147,8 +147,14 @@ impl Machine for Run<'_> {
         sort::rows(self.cpu, &mut self.memory, keys, rows.offsets(), positions)
     }
 
-    fn scatter_add(&mut self, positions: &Buffer, numbers: &Buffer, size: usize) -> Result<Buffer<'static>> {
-        scatter::add(self.cpu, &mut self.memory, positions, numbers, size)
+    fn scatter_reduce(
+        &mut self,
+        op: Reduction,
+        positions: &Buffer,
+        numbers: &Buffer,
+        size: usize,
+    ) -> Result<Buffer<'static>> {
+        scatter::reduce(self.cpu, &mut self.memory, op, positions, numbers, size)
     }
 
     fn multiply(&mut self, a: &Buffer, b: &Buffer, products: &[Product], size: usize) -> Result<Buffer<'static>> {

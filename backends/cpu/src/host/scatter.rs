@@ -6,30 +6,35 @@
 use super::{Datum, memory::Memory};
 use crate::{Cpu, kernel::Target, workers::Parts};
 use bytemuck::Pod;
-use flatwork_segmented::{Buffer, Primitive, Result, ScalarType};
+use flatwork_segmented::{Buffer, Primitive, Reduction, Result, ScalarType};
 use std::ops::Range;
 
 const MAX_COPIES: usize = 64;
 
-/// A number, and the type in which it is summed.
-trait Summand: Pod + Sync {
-    type Sum: Primitive + Pod;
-    fn widen(self) -> Self::Sum;
-    fn add(a: Self::Sum, b: Self::Sum) -> Self::Sum;
-    fn round(sum: Self::Sum) -> Self;
+/// A way to combine numbers whose order matters at most to the rounding.
+trait Combination {
+    type Number: Pod + Sync;
+    /// What they are combined in.
+    type Total: Primitive + Pod + From<Self::Number>;
+    const OP: Reduction;
+    fn combine(a: Self::Total, b: Self::Total) -> Self::Total;
+    fn round(total: Self::Total) -> Self::Number;
 }
 
-macro_rules! summands {
+struct Sum<T>(T);
+
+macro_rules! sums {
     ($($ty:ty => $sum:ty, $add:path;)*) => {$(
-        impl Summand for $ty {
-            type Sum = $sum;
-            fn widen(self) -> $sum { self.into() }
-            fn add(a: $sum, b: $sum) -> $sum { $add(a, b) }
-            fn round(sum: $sum) -> Self { sum as Self }
+        impl Combination for Sum<$ty> {
+            type Number = $ty;
+            type Total = $sum;
+            const OP: Reduction = Reduction::Sum;
+            fn combine(a: $sum, b: $sum) -> $sum { $add(a, b) }
+            fn round(sum: $sum) -> $ty { sum as $ty }
         }
     )*};
 }
-summands! {
+sums! {
     u8 => u8, u8::wrapping_add;
     u32 => u32, u32::wrapping_add;
     u64 => u64, u64::wrapping_add;
@@ -37,24 +42,59 @@ summands! {
     f64 => f64, std::ops::Add::add;
 }
 
-pub(super) fn add(
+struct Extreme<T, const IS_MAX: bool>(T);
+
+impl<T: Primitive + Pod + PartialOrd, const IS_MAX: bool> Combination for Extreme<T, IS_MAX> {
+    type Number = T;
+    type Total = T;
+    const OP: Reduction = if IS_MAX { Reduction::Max } else { Reduction::Min };
+
+    fn combine(a: T, b: T) -> T {
+        if b.partial_cmp(&b).is_none() {
+            // A branch for NaN alone leaves the comparison below as one instruction, with nothing to predict.
+            return std::hint::black_box(b);
+        }
+        let wins = if IS_MAX { b > a } else { b < a };
+        if wins { b } else { a }
+    }
+
+    fn round(total: T) -> T {
+        total
+    }
+}
+
+type Reducer = fn(&Cpu, &mut Memory, &Buffer, &Buffer, usize) -> Result<Buffer<'static>>;
+
+/// For each of `size` positions, the `Sum`, `Min` or `Max` of the numbers that go with it.
+pub(super) fn reduce(
     cpu: &Cpu,
     memory: &mut Memory,
+    op: Reduction,
     positions: &Buffer,
     numbers: &Buffer,
     size: usize,
 ) -> Result<Buffer<'static>> {
-    let sum = match numbers.ty() {
-        ScalarType::F32 => sum::<f32>,
-        ScalarType::F64 => sum::<f64>,
-        ty if ty.width() == 8 => sum::<u64>,
-        ty if ty.width() == 4 => sum::<u32>,
-        _ => sum::<u8>,
+    /// Sums of signed integers have the bits of those of `Summed`.
+    fn of<T: Primitive + Pod + PartialOrd, Summed: Combination>(op: Reduction) -> Reducer {
+        match op {
+            Reduction::Min => combine::<Extreme<T, false>>,
+            Reduction::Max => combine::<Extreme<T, true>>,
+            _ => combine::<Summed>,
+        }
+    }
+    let reducer = match numbers.ty() {
+        ScalarType::Bool | ScalarType::U8 => of::<u8, Sum<u8>>,
+        ScalarType::I32 => of::<i32, Sum<u32>>,
+        ScalarType::U32 => of::<u32, Sum<u32>>,
+        ScalarType::I64 => of::<i64, Sum<u64>>,
+        ScalarType::U64 => of::<u64, Sum<u64>>,
+        ScalarType::F32 => of::<f32, Sum<f32>>,
+        ScalarType::F64 => of::<f64, Sum<f64>>,
     };
-    sum(cpu, memory, positions, numbers, size)
+    reducer(op)(cpu, memory, positions, numbers, size)
 }
 
-fn sum<T: Summand>(
+fn combine<C: Combination>(
     cpu: &Cpu,
     memory: &mut Memory,
     positions: &Buffer,
@@ -62,29 +102,30 @@ fn sum<T: Summand>(
     size: usize,
 ) -> Result<Buffer<'static>> {
     let (pairs, mut out) = (numbers.len(), memory.allocate(numbers.ty(), size)?);
-    let numbers: &[T] = bytemuck::cast_slice(numbers.bytes());
+    let numbers: &[C::Number] = bytemuck::cast_slice(numbers.bytes());
     let copies = (pairs / cpu.grain.max(size.saturating_mul(4))).clamp(1, MAX_COPIES);
     let (copied, owned) = (Parts { count: copies, len: pairs }, owners(cpu, cpu.workers.count() / copies, pairs, size));
 
-    let mut private = memory.allocate(T::Sum::TYPE, copies * size)?;
+    let mut private = memory.allocate(C::Total::TYPE, copies * size)?;
     let target = Target::of_buffer(&mut private);
     cpu.workers.map(copies * owned.count, |task| {
         let (copy, owned) = (task / owned.count, owned.range(task % owned.count));
         // SAFETY: each task has its own positions of its own copy.
-        let sums = unsafe { target.lanes(copy * size + owned.start, owned.len()) };
-        sums.fill(0);
-        let add = |sum: &mut T::Sum, number: T| *sum = T::add(*sum, number.widen());
-        update(positions, numbers, copied.range(copy), owned.start, bytemuck::cast_slice_mut(sums), add);
+        let totals = bytemuck::cast_slice_mut(unsafe { target.lanes(copy * size + owned.start, owned.len()) });
+        totals.fill(C::OP.identity(C::Total::TYPE).get());
+        let take = |total: &mut C::Total, number: C::Number| *total = C::combine(*total, number.into());
+        update(positions, numbers, copied.range(copy), owned.start, totals, take);
     });
 
-    let (sums, target) = (private.as_slice::<T::Sum>(), Target::of_buffer(&mut out));
+    let (totals, target) = (private.as_slice::<C::Total>(), Target::of_buffer(&mut out));
     let parts = Parts { len: size, ..cpu.parts(copies * size) };
     cpu.workers.map(parts.count, |part| {
         let owned = parts.range(part);
         // SAFETY: each task has its own positions.
-        let out: &mut [T] = bytemuck::cast_slice_mut(unsafe { target.lanes(owned.start, owned.len()) });
+        let out: &mut [C::Number] = bytemuck::cast_slice_mut(unsafe { target.lanes(owned.start, owned.len()) });
         for (out, position) in out.iter_mut().zip(owned) {
-            *out = T::round((1..copies).fold(sums[position], |sum, copy| T::add(sum, sums[copy * size + position])));
+            let later = (1..copies).map(|copy| totals[copy * size + position]);
+            *out = C::round(later.fold(totals[position], C::combine));
         }
     });
     memory.release(Datum::Buffer(private));

@@ -8,7 +8,7 @@ use crate::{Cuda, matmul, scatter, sort};
 use flatwork_host::{Backend, Budget, Cost, Data, Datum, Descriptor, Machine, Product, Ranks};
 use flatwork_lifting::flat::BlockId;
 use flatwork_lifting::plan::{Kernel, Plan};
-use flatwork_segmented::{Buffer, Error, ErrorKind, Result, ScalarType, Segments};
+use flatwork_segmented::{Buffer, Error, ErrorKind, Reduction, Result, ScalarType, Segments};
 use residency::{Resident, Uploads};
 use std::sync::Arc;
 
@@ -154,8 +154,17 @@ impl Machine for Run<'_> {
         sort::rows(self, keys, rows, positions)
     }
 
-    fn scatter_add(&mut self, positions: &Buffer, numbers: &Buffer, size: usize) -> Result<Buffer<'static>> {
-        scatter::add(self, positions, numbers, size)
+    fn scatter_reduce(
+        &mut self,
+        op: Reduction,
+        positions: &Buffer,
+        numbers: &Buffer,
+        size: usize,
+    ) -> Result<Buffer<'static>> {
+        match op {
+            Reduction::Sum => scatter::add(self, positions, numbers, size),
+            _ => scatter::extreme(self, op, positions, numbers, size),
+        }
     }
 
     fn multiply(&mut self, a: &Buffer, b: &Buffer, products: &[Product], size: usize) -> Result<Buffer<'static>> {

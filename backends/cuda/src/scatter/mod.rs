@@ -1,11 +1,12 @@
 //! Puts scalars in the positions that go with them, with the same bits on every call.
 //!
-//! Both scatters use only atomics whose order makes no difference. Their kernels say how.
+//! The scatters use only atomics whose order makes no difference. Their kernels say how.
 
 use crate::Run;
-use flatwork_segmented::{Buffer, Result, ScalarType};
+use flatwork_segmented::{Buffer, Reduction, Result, ScalarType};
 
 static ADD: &str = concat!(include_str!("pairs.cuh"), include_str!("add.cu"));
+static EXTREME: &str = concat!(include_str!("pairs.cuh"), include_str!("extreme.cu"));
 static REPLACE: &str = concat!(include_str!("pairs.cuh"), include_str!("replace.cu"));
 
 /// The pairs that a thread of a sum takes at a time.
@@ -40,6 +41,36 @@ pub(crate) fn add(run: &mut Run, positions: &Buffer, numbers: &Buffer, size: usi
     passes.iter().try_for_each(|pass| run.share(ADD, pass, pairs.div_ceil(PAIRS_AT_ONCE), &params))?;
     rounding.map_or(Ok(()), |rounding| run.share(ADD, rounding, size, &params))?;
     Ok(sums)
+}
+
+/// For each of `size` positions, the `Min` or the `Max` of the numbers that go with it.
+pub(crate) fn extreme(
+    run: &mut Run,
+    op: Reduction,
+    positions: &Buffer,
+    numbers: &Buffer,
+    size: usize,
+) -> Result<Buffer<'static>> {
+    let ty = numbers.ty();
+    let (results, keys) = (run.allocate(ty, size)?, run.allocate(ScalarType::U64, size)?);
+    if size == 0 {
+        return Ok(results);
+    }
+    let table = run.address(&keys)?;
+    run.device.fill(table, 0, 8 * size)?;
+
+    let all = u64::MAX >> (64 - 8 * ty.width());
+    let sign = if matches!(ty.int_range(), Some((0, _))) { 0 } else { all / 2 + 1 };
+    let (flip, magnitude) =
+        (if op == Reduction::Min { sign ^ all } else { sign }, if ty.is_float() { all / 2 } else { 0 });
+    let order = [ty.width() as u64, flip, magnitude, Reduction::Min.identity(ty).bits(), op.identity(ty).bits()];
+    let params =
+        [&words(run, positions, size)?[..], &[run.address(numbers)?, table, run.address(&results)?], &order].concat();
+    if !numbers.is_empty() {
+        run.share(EXTREME, "offer", numbers.len(), &params)?;
+    }
+    run.share(EXTREME, "decode", size, &params)?;
+    Ok(results)
 }
 
 /// Writes the last scalar for each position into `base`, which nothing shares.

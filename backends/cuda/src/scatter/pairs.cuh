@@ -1,4 +1,4 @@
-// What both scatters share.
+// What the scatters share.
 
 constexpr u32 THREADS = 256;
 

@@ -166,7 +166,10 @@ impl<'p, 'a> Interpreter<'p, 'a> {
                 let identity = (node.args.len() > 1).then(|| arg(1).clone());
                 self.scan_with(&*clean!(arg(0).array()), identity, node)
             }
-            Op::ScatterAdd => self.scatter_add(arg(0).array().as_deref(), clean!(arg(1).size()), node),
+            Op::ScatterAdd => {
+                self.scatter_reduce(Reduction::Sum, arg(0).array().as_deref(), clean!(arg(1).size()), node)
+            }
+            Op::ScatterExtreme(op) => self.scatter_reduce(op, arg(0).array().as_deref(), clean!(arg(1).size()), node),
             Op::Scatter => self.scatter(arg(0).array().as_deref(), &*clean!(arg(1).array()), node),
             Op::Sort | Op::Argsort => self.sort(&*clean!(arg(0).array()), node),
             Op::Fix => self.fix(arg(0).clone(), node),
@@ -235,25 +238,23 @@ impl<'p, 'a> Interpreter<'p, 'a> {
     }
 
     /// `pairs` is `None` if it is poison, which leaves the length of the result known.
-    fn scatter_add(&mut self, pairs: Option<&Array>, len: usize, node: &Node) -> Result<Datum<'a>> {
+    fn scatter_reduce(&mut self, op: Reduction, pairs: Option<&Array>, len: usize, node: &Node) -> Result<Datum<'a>> {
         let ty = scalar_type(element_type(node));
         self.count(pairs.map_or(0, Array::len), node.site)?;
         self.count(len, node.site)?;
         let (mut totals, _lease) = self.memory.reserve(len, size_of::<Total>()).map_err(|limit| limit.at(node.site))?;
-        totals.resize(len, Total::identity(Reduction::Sum, ty));
+        totals.resize(len, Total::identity(op, ty));
         let placed = pairs.and_then(|pairs| {
             pairs.iter().try_for_each(|pair| {
                 let total = &mut totals[pair.field(0).size()?];
-                *total = total.with(Reduction::Sum, pair.field(1).scalar());
+                *total = total.with(op, pair.field(1).scalar());
                 Some(())
             })
         });
         if placed.is_none() {
             totals.fill(Total::Poison);
         }
-        self.tabulate(len, &ty.into(), node.site, |this, position| {
-            this.round(totals[position], Reduction::Sum, ty, node)
-        })
+        self.tabulate(len, &ty.into(), node.site, |this, position| this.round(totals[position], op, ty, node))
     }
 
     /// A pair whose position is poison, like `pairs` that are, may have replaced any element.
