@@ -43,7 +43,7 @@ pub trait Machine {
     fn admit(&mut self, input: &Buffer) -> Result<()>;
 
     /// Runs `kernel`, which has this `index` among those of `block`, and sets the values that it defines. A scalar that it
-    /// sets is never junk.
+    /// sets is never junk. For a store that is [only ranked](Plan::only_ranked), it may set the descriptor of the subset.
     fn launch(
         &mut self,
         code: &Self::Code,

@@ -193,6 +193,7 @@ impl<'a, M: Machine> Host<'a, M> {
         let first = |buffer: usize, len: usize| prefix(arg(buffer).buffer(), arg(len).size());
         self.cost.kernels += 1;
         Ok(match op {
+            Op::Rank if let ranked @ Datum::Descriptor(_) = arg(0) => ranked.clone(),
             Op::Describe | Op::Rank => {
                 let extents = first(0, 1)?;
                 self.cost.elements += extents.len() as u64;

@@ -4,9 +4,10 @@ mod buffers;
 mod print;
 mod verify;
 
-use crate::flat::{self, AxisId, BlockId, Kind, Op, ROOT, ValueId};
+use crate::flat::{self, Args, AxisId, BlockId, Kind, Op, ROOT, ValueId};
 use crate::flatten::{Layout, flatten};
 use crate::{Table, fuse::fuse, nested};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// How to run a program on inputs of one layout.
 #[derive(Clone, Debug)]
@@ -138,6 +139,20 @@ impl Plan {
         let made = self.statements().flat_map(|statement| statement.defines());
         made.filter(|id| (self.flat[*id].op == Op::Store || self.flat[*id].op.traverses()) && !returned.contains(id))
             .count()
+    }
+
+    /// The stores of `bool`s that nothing reads but one [`Op::Rank`] of them all.
+    pub fn only_ranked(&self) -> BTreeSet<ValueId> {
+        let ranks = self.statements().filter_map(|statement| match *statement {
+            Statement::Host(id) if self.flat[id].op == Op::Rank => Some(&self.flat[id].args),
+            _ => None,
+        });
+        let is_whole = |args: &&Args| self.flat[args[0]].op == Op::Store && self.flat[args[0]].args[3] == args[1];
+        let mut uses: BTreeMap<_, _> = ranks.filter(is_whole).map(|args| (args[0], 0)).collect();
+        let mut count = |id| _ = uses.entry(id).and_modify(|uses| *uses += 1);
+        self.blocks[BlockId::MAIN].iter().for_each(|statement| self.for_each_use(statement, &mut count));
+        self.flat.blocks[BlockId::MAIN].results.iter().copied().for_each(count);
+        uses.into_iter().filter_map(|(id, uses)| (uses == 1).then_some(id)).collect()
     }
 
     /// Calls `f` with each root value that `statement` reads, and that a branch or a loop reads or gives inside.

@@ -3,7 +3,9 @@
 //! Whatever runs under [`vectorized!`] must be `#[inline(always)]`, closures included. A function that is left out of
 //! line is compiled without the instruction set, and runs tens of times slower.
 
-use fearless_simd::{Level, Simd};
+#[cfg(target_arch = "x86_64")]
+use fearless_simd::Level;
+use fearless_simd::Simd;
 
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 compile_error!("flatwork's SIMD primitives are built for x86-64 and AArch64 only");

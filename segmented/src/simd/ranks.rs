@@ -6,14 +6,16 @@ use super::{BLOCK, Isa};
 use fearless_simd::prelude::*;
 
 impl Isa {
-    /// Writes for each word the number of bits that are set in those before it.
-    pub fn count_bits(self, words: &[u64], before: &mut [usize]) {
+    /// Adds the number of bits that are set in `words` to `total`. As far as `before` reaches, it gets that sum for the
+    /// words before each.
+    pub fn count_bits(self, words: &[u64], mut total: usize, before: &mut [usize]) -> usize {
+        let (first, rest) = words.split_at(before.len().min(words.len()));
         with_target!(self, S => vectorized!(S, _ => {
-            let mut total = 0;
-            for (before, word) in before.iter_mut().zip(words) {
+            for (before, word) in before.iter_mut().zip(first) {
                 *before = total;
                 total += word.count_ones() as usize;
             }
+            rest.iter().fold(total, |total, word| total + word.count_ones() as usize)
         }))
     }
 

@@ -212,7 +212,7 @@ fn the_rank_of_an_offset_is_the_number_of_bits_before_it() {
         let total = (offsets[offsets.len() - 1] - offsets[0]) as usize;
         let words = Vec::from_iter((0..total.div_ceil(64)).map(|_| random.bits()).chain([0]));
         let (mut before, mut got) = (vec![0; words.len()], vec![0; offsets.len()]);
-        isa.count_bits(&words, &mut before);
+        isa.count_bits(&words, 0, &mut before);
         isa.rank_offsets(&words, &before, (&offsets, offsets[0]), &mut got);
         let bit = |at: u32| (words[(at - offsets[0]) as usize / 64] >> ((at - offsets[0]) % 64)) as u32 & 1;
         let kept = Vec::from_iter(got.windows(2).map(|row| row[1] - row[0]));

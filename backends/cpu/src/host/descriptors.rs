@@ -4,11 +4,11 @@ use super::{Descriptor, Run, too_many_elements};
 use crate::{Cpu, kernel::Target, workers::Parts};
 use flatwork_host::{Ranks, offset_type};
 use flatwork_segmented::simd::{BLOCK, Isa, MAX_TILE, Mask, padded};
-use flatwork_segmented::{Offsets, Result, ScalarType, Segments};
+use flatwork_segmented::{Buffer, Offsets, Result, ScalarType, Segments};
 
 /// About how many scalars could be copied in the time that a descriptor takes for a row.
 const ROW_COST: usize = 16;
-/// The same for a row of a filter, or for a `bool` of one, which is best read by the thread that has just written it.
+/// The same for a row of a filter.
 const RANK_COST: usize = 2;
 
 /// Replaces each row number by the row's length, or else by its start.
@@ -171,17 +171,11 @@ fn from_ends(
 }
 
 pub(super) fn rank(run: &mut Run, keeps: &[u8]) -> Result<Ranks> {
-    let count = keeps.len().div_ceil(BLOCK);
-    let (mut words, mut before) =
-        (run.memory.allocate(ScalarType::U64, count + 1)?, run.memory.allocate(ScalarType::U64, count + 1)?);
-    let (target, parts) =
-        (Target::of_buffer(&mut words), Parts { len: count, ..run.cpu.parts(keeps.len().saturating_mul(RANK_COST)) });
-    // SAFETY: no task has started.
-    unsafe { target.lanes(count, 1) }.fill(0);
+    let (mut words, parts) = (bits(run, keeps.len())?, run.cpu.parts(keeps.len()));
+    let target = Target::of_buffer(&mut words).in_bits(true);
     run.cpu.workers.for_job(parts.count).map(parts.count, |part| {
         let range = parts.range(part);
-        let bools = &keeps[range.start * BLOCK..keeps.len().min(range.end * BLOCK)];
-        for (bools, first) in bools.chunks(MAX_TILE).zip(range.step_by(MAX_TILE / BLOCK)) {
+        for (bools, first) in keeps[range.clone()].chunks(MAX_TILE).zip(range.step_by(MAX_TILE)) {
             let mask = if bools.len() == padded(bools.len()) {
                 Mask::from_bools(run.cpu.isa, bools.len(), bools)
             } else {
@@ -189,13 +183,34 @@ pub(super) fn rank(run: &mut Run, keeps: &[u8]) -> Result<Ranks> {
                 whole[..bools.len()].copy_from_slice(bools);
                 Mask::from_bools(run.cpu.isa, bools.len(), &whole)
             };
-            // SAFETY: each task has words of its own.
-            unsafe { target.lanes(first, mask.words().len()) }.copy_from_slice(bytemuck::cast_slice(mask.words()));
+            target.set_bits(first..first + bools.len(), mask.words());
         }
     });
-    let (isa, target) = (run.cpu.isa, Target::of_buffer(&mut before));
+    count_bits(run, words, keeps.len())
+}
+
+/// Words for a bit for each of `rows`, which are still to be set. The bits after those are zero, and fill a word at least.
+pub(super) fn bits(run: &mut Run, rows: usize) -> Result<Buffer<'static>> {
+    let count = rows.div_ceil(BLOCK) + 1;
+    let mut words = run.memory.allocate(ScalarType::U64, count)?;
+    let target = Target::of_buffer(&mut words);
     // SAFETY: no other thread has it.
-    isa.count_bits(words.as_slice(), bytemuck::cast_slice_mut(unsafe { target.lanes(0, count + 1) }));
-    let total = before.as_slice::<usize>()[count];
-    Ok(Ranks { words, before, rows: keeps.len(), total })
+    unsafe { target.lanes(rows / BLOCK, count - rows / BLOCK) }.fill(0);
+    Ok(words)
+}
+
+/// The subset whose [`bits`] have been set.
+pub(super) fn count_bits(run: &mut Run, words: Buffer<'static>, rows: usize) -> Result<Ranks> {
+    let (isa, bits) = (run.cpu.isa, words.as_slice::<u64>());
+    let (mut before, parts) = (run.memory.allocate(ScalarType::U64, bits.len())?, run.cpu.parts(bits.len()));
+    let (workers, target) = (run.cpu.workers.for_job(parts.count), Target::of_buffer(&mut before));
+    let totals = workers.map(parts.count - 1, |part| isa.count_bits(&bits[parts.range(part)], 0, &mut []));
+    workers.map(parts.count, |part| {
+        let range = parts.range(part);
+        // SAFETY: each task has words of its own.
+        let before = unsafe { target.lanes(range.start, range.len()) };
+        isa.count_bits(&bits[range], totals[..part].iter().sum(), bytemuck::cast_slice_mut(before));
+    });
+    let total = before.as_slice::<usize>()[bits.len() - 1];
+    Ok(Ranks { words, before, rows, total })
 }

@@ -14,12 +14,13 @@ use crate::Cpu;
 use crate::kernel::{Kernel, Launch, Target};
 use flatwork_host::{Backend, Cost, Data, Machine, Product, Ranks};
 use flatwork_lifting::Table;
-use flatwork_lifting::flat::{BlockId, Op};
+use flatwork_lifting::flat::{BlockId, Op, ValueId};
 use flatwork_lifting::plan::{self, Plan, Statement};
 use flatwork_segmented::simd::Isa;
 use flatwork_segmented::{Buffer, Reduction, Result, ScalarType, Segments};
 use memory::Memory;
 use smallvec::SmallVec;
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 /// A plan, with its kernels lowered for one instruction set.
@@ -27,6 +28,8 @@ pub struct Code {
     plan: Arc<Plan>,
     /// The kernels of each block, in the order of its statements.
     kernels: Table<BlockId, Vec<Kernel>>,
+    /// The stores that are written as bits.
+    ranked: BTreeSet<ValueId>,
     /// The temporaries of the last call, for the next.
     pool: Mutex<Vec<Buffer<'static>>>,
 }
@@ -54,7 +57,7 @@ impl Backend for Cpu {
             _ => None,
         };
         let kernels = plan.blocks.map(|statements| statements.iter().filter_map(lower).collect());
-        Ok(Code { plan, kernels, pool: Mutex::default() })
+        Ok(Code { ranked: plan.only_ranked(), plan, kernels, pool: Mutex::default() })
     }
 
     fn plan(code: &Code) -> &Arc<Plan> {
@@ -84,14 +87,29 @@ impl Machine for Run<'_> {
     ) -> Result<()> {
         let flat = &code.plan.flat;
         let mut buffers = SmallVec::<[Buffer; 2]>::new();
-        for store in planned.stores.iter().map(|&id| &flat[id]) {
-            let size = data[store.args[3]].size();
-            buffers.push(self.memory.allocate(store.ty(), size).map_err(|error| error.at(store.site))?);
+        let size = |data: &Data, store: ValueId| data[flat[store].args[3]].size();
+        for &id in &planned.stores {
+            let buffer = if code.ranked.contains(&id) {
+                descriptors::bits(self, size(data, id))
+            } else {
+                self.memory.allocate(flat[id].ty(), size(data, id))
+            };
+            buffers.push(buffer.map_err(|error| error.at(flat[id].site))?);
         }
+        let targets = planned.stores.iter().zip(&mut buffers);
+        let targets = targets.map(|(id, buffer)| Target::of_buffer(buffer).in_bits(code.ranked.contains(id))).collect();
         let (reduced, elements) =
-            Launch::run((self.cpu, self.is_measured), flat, &code.kernels[block][index], data, &mut buffers)?;
+            Launch::run((self.cpu, self.is_measured), flat, &code.kernels[block][index], data, targets)?;
         self.cost.elements += elements;
-        planned.stores.iter().zip(buffers).for_each(|(&id, buffer)| data[id] = Datum::Buffer(buffer));
+        for (&id, buffer) in planned.stores.iter().zip(buffers) {
+            data[id] = if code.ranked.contains(&id) {
+                let ranks =
+                    descriptors::count_bits(self, buffer, size(data, id)).map_err(|error| error.at(flat[id].site))?;
+                Datum::Descriptor(Descriptor::Subset(Arc::new(ranks)))
+            } else {
+                Datum::Buffer(buffer)
+            };
+        }
         for (&id, scalars) in planned.nest.results.iter().zip(reduced) {
             data[id] = match flat[id].op {
                 Op::FoldWith(_) => Datum::Several(scalars.into_iter().map(Datum::Scalar).collect()),

@@ -5,7 +5,6 @@ use bytemuck::{Pod, Zeroable};
 use flatwork_segmented::simd::{BLOCK, Isa, Lanes, MAX_TILE, MapFn, RowTile, copy_run, padded};
 use flatwork_segmented::{Buffer, ScalarValue};
 use std::cell::RefCell;
-use std::marker::PhantomData;
 
 /// The lanes that a register has beyond its tile, so that a nest can take a padded tile from any of its rows on.
 pub(super) const MARGIN: usize = BLOCK;
@@ -248,46 +247,5 @@ impl<'a> Frame<'a> {
             let value = self.get(reg, 0);
             self.write(reg, |_, out| isa.fill(value.ty().width())(len, value.bits(), out));
         }
-    }
-}
-
-/// Memory of which several threads each write their own lanes.
-pub(crate) struct Target<'a> {
-    start: *mut u8,
-    len: usize,
-    width: usize,
-    borrow: PhantomData<&'a mut [u8]>,
-}
-
-// SAFETY: the only access is through `lanes`, whose callers keep to disjoint ranges.
-unsafe impl Sync for Target<'_> {}
-
-impl<'a> Target<'a> {
-    pub fn new(bytes: &'a mut [u8], width: usize) -> Self {
-        Self { start: bytes.as_mut_ptr(), len: bytes.len() / width, width, borrow: PhantomData }
-    }
-
-    /// A buffer that was just allocated.
-    pub fn of_buffer(buffer: &'a mut Buffer) -> Self {
-        let width = buffer.ty().width();
-        // SAFETY: the lanes of a `bool` register, but for its padding, are 0 or 1.
-        Self::new(unsafe { buffer.bytes_mut() }.expect("nothing shares a new buffer"), width)
-    }
-
-    /// Where a lane is, or would be.
-    pub fn address(&self, lane: usize) -> *const u8 {
-        self.start.wrapping_add(lane.wrapping_mul(self.width))
-    }
-
-    /// The bytes of `count` lanes, from the lane `first`.
-    ///
-    /// # Safety
-    /// Nothing else may use those lanes while the result lives.
-    #[inline]
-    #[expect(clippy::mut_from_ref, reason = "threads share the target, and not its lanes")]
-    pub unsafe fn lanes(&self, first: usize, count: usize) -> &mut [u8] {
-        assert!(first <= self.len && count <= self.len - first);
-        // SAFETY: the range is within the borrowed memory, and the caller has it alone.
-        unsafe { std::slice::from_raw_parts_mut(self.start.add(first * self.width), count * self.width) }
     }
 }

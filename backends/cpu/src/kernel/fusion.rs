@@ -17,7 +17,7 @@ impl<'a> Launch<'a> {
         let take_shortcut = |frame: &Frame, out: &mut [u8]| self.shortcut(&fusion.shortcut, frame, rows, tile, out);
         let done = match fusion.out {
             Destination::Register(out) => frame.write(out, take_shortcut),
-            Destination::Target(_) if tile.room < padded(tile.len) => None,
+            Destination::Target(target) if tile.room < padded(tile.len) || self.targets[target].is_bits => None,
             Destination::Target(target) => {
                 // SAFETY: the tile's room belongs to this task.
                 take_shortcut(frame, unsafe {

@@ -22,9 +22,10 @@ mod registers;
 mod row_kernel;
 mod scalar_loop;
 mod step;
+mod target;
 
 pub(crate) use code::Kernel;
-pub(crate) use frame::Target;
+pub(crate) use target::Target;
 
 use crate::{Cpu, host::Datum};
 use code::Extent;
@@ -32,7 +33,7 @@ use flatwork_host::Interrupt;
 use flatwork_lifting::Table;
 use flatwork_lifting::flat::{Program, ValueId};
 use flatwork_segmented::simd::{Mask, RowTile};
-use flatwork_segmented::{Buffer, Error, Result, ScalarValue};
+use flatwork_segmented::{Error, Result, ScalarValue};
 use frame::Frame;
 use smallvec::SmallVec;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -96,16 +97,15 @@ struct Failure {
 }
 
 impl<'a> Launch<'a> {
-    /// Fills `buffers`. Gives the results of the kernel's reductions, and the number of elements that it visited if
+    /// Fills `targets`. Gives the results of the kernel's reductions, and the number of elements that it visited if
     /// it `is_measured`.
     pub fn run(
         (cpu, is_measured): (&'a Cpu, bool),
         flat: &'a Program,
         Kernel(nest): &'a Kernel,
         data: &'a Table<ValueId, Datum<'a>>,
-        buffers: &'a mut [Buffer],
+        targets: SmallVec<[Target<'a>; 2]>,
     ) -> Result<(SmallVec<[Scalars; 2]>, u64)> {
-        let targets = buffers.iter_mut().map(Target::of_buffer).collect();
         let mut launch = Self {
             cpu,
             flat,

@@ -7,7 +7,7 @@ use super::{Failure, Frame, Launch, Span, Tile};
 use crate::host::{Descriptor, look_up};
 use flatwork_lifting::flat::ValueId;
 use flatwork_lifting::nested::evaluate::print;
-use flatwork_segmented::simd::{Lanes, RowTile, Runs, copy_run};
+use flatwork_segmented::simd::{Lanes, Mask, RowTile, Runs, copy_run};
 use flatwork_segmented::{Buffer, ScalarType, ScalarValue};
 
 /// Runs of this many elements on average are copied row by row, and shorter ones are gathered.
@@ -54,6 +54,11 @@ impl<'a> Launch<'a> {
             Instruction::Position { out } => frame.write(out, |_, out| isa.iota()(tile.len, tile.position as u64, out)),
             Instruction::ReadRun { buffer, start, out } => {
                 self.read_run(self.data[buffer].buffer(), start, out, frame, rows, tile)
+            }
+            Instruction::Store { x, target } if self.targets[target].is_bits => {
+                frame.make_dense(isa, x, tile.len);
+                let mask = Mask::from_bools(isa, tile.len, frame.bytes(x));
+                self.targets[target].set_bits(tile.position..tile.position + tile.len, mask.words());
             }
             Instruction::Store { x, target } => {
                 frame.make_dense(isa, x, tile.len);

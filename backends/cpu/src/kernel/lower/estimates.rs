@@ -118,7 +118,13 @@ fn of_instruction(flat: &Program, instruction: &Instruction) -> usize {
         Instruction::Gather { .. } | Instruction::Print { .. } => GATHER_EFFORT,
         Instruction::Iterate(iteration) => GUESSED_ROUNDS * of_steps(flat, &iteration.body.steps),
         Instruction::Scan(scan) => of_fold(flat, scan),
-        Instruction::Nest(nest) => ROW_EFFORT + of_steps(flat, nest.stages.iter().flat_map(|stage| &stage.then)),
+        Instruction::Nest(nest) => {
+            let has_mask = match nest.extent {
+                Extent::Described(descriptor) => flat[descriptor].op == Op::Rank,
+                extent => matches!(extent, Extent::Subset(_)),
+            };
+            (if has_mask { 1 } else { ROW_EFFORT }) + of_steps(flat, nest.stages.iter().flat_map(|stage| &stage.then))
+        }
         // A combination cuts its own work, along the edges: tasks of a few features each would waste the vectors.
         Instruction::RowKernel(_) => GATHER_EFFORT,
         Instruction::Fused(fusion) => fusion.instructions.iter().map(|part| of_instruction(flat, part)).sum(),
