@@ -39,6 +39,14 @@ pub(super) fn require_all<F: Float, M: Matrix<F>>(
     })
 }
 
+/// An error if `x` is dense, and its rows have another width than a model of so many `columns`.
+pub(super) fn require_columns<F: Float, M: Matrix<F>>(x: &MatrixView<F, M>, columns: usize) -> Result<()> {
+    if M::IS_SPARSE || x.columns == columns || x.height() == 0 {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::Shape, format!("the model has {columns} columns, but the rows have {}", x.columns)))
+}
+
 /// An error unless there are rows, and as many `what` as rows.
 pub(super) fn require_one_per_row(rows: usize, count: usize, what: &str) -> Result<()> {
     match rows {

@@ -1,6 +1,6 @@
 //! The predictions of any linear model.
 
-use super::features::{not_finite, size};
+use super::features::{not_finite, require_columns, size};
 use super::steps::Steps;
 use crate::linalg::{AsMatrix, Matrix, Vector};
 use crate::{Backend, Error, ErrorKind, Result, prelude::*};
@@ -33,10 +33,7 @@ impl<F: Float> Affine<F> {
     #[track_caller]
     pub fn scores<X: AsMatrix<F>>(&self, backend: &dyn Backend, x: &X) -> Result<PArray<Vec<F>>> {
         let (x, columns) = (x.as_matrix()?, self.columns());
-        if !X::Staged::IS_SPARSE && x.columns != columns && x.height() > 0 {
-            let message = format!("the model has {columns} columns, but the rows have {}", x.columns);
-            return Err(Error::new(ErrorKind::Shape, message));
-        }
+        require_columns(&x, columns)?;
         let score = if x.columns > columns { score::<F, X::Staged, true> } else { score::<F, X::Staged, false> };
         let steps = Steps::new(backend, size(&x).saturating_mul(self.weights.len()));
         let (scores, finite) = steps.run((&x, &self.weights, &self.intercepts), score)?;

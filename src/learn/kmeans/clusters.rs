@@ -2,10 +2,11 @@
 
 use super::distances::{Table, TableExp, distance, nearest, norms, residuals};
 use super::points::work;
-use crate::learn::features::{is_finite, not_finite};
+use crate::learn::features::{is_finite, not_finite, require_columns};
 use crate::learn::{Model, Report, invalid, steps::Steps};
 use crate::linalg::{AsMatrix, Matrix, MatrixView, Vector, real};
-use crate::{Backend, Cpu, Error, ErrorKind, HostOf, Result, prelude::*};
+use crate::{Backend, Cpu, HostOf, Result, prelude::*};
+use std::cell::OnceCell;
 
 /// The centres of some clusters.
 ///
@@ -90,11 +91,8 @@ impl<F: Float> Clusters<F> {
         x: &X,
         answer: impl FnOnce(&Query<F, X::Staged>) -> Result<R>,
     ) -> Result<R> {
-        let (given, columns, seen) = (x.as_matrix()?, self.columns(), std::cell::OnceCell::new());
-        if !X::Staged::IS_SPARSE && given.columns != columns && given.height() > 0 {
-            let message = format!("the model has {columns} columns, but the rows have {}", given.columns);
-            return Err(Error::new(ErrorKind::Shape, message));
-        }
+        let (given, columns, seen) = (x.as_matrix()?, self.columns(), OnceCell::new());
+        require_columns(&given, columns)?;
         let mut x = MatrixView::<F, X::Staged>::new(given.rows.clone(), columns);
         let steps = Steps::new(backend, work(&x, self.centres.len()));
         if given.columns > columns {

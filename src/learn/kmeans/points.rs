@@ -1,11 +1,10 @@
 //! The rows that are clustered, with what every round needs to know of them.
 
 use super::distances::norms;
-use crate::learn::features::{column_sums, not_finite};
+use crate::learn::features::{column_sums, not_finite, size};
 use crate::learn::steps::Steps;
 use crate::linalg::{Matrix, MatrixView, Vector, real};
 use crate::{Backend, Result, prelude::*};
-use flatwork_segmented::Column;
 
 pub struct Points<'a, F: Float, M: Matrix<F>> {
     pub steps: Steps<'a>,
@@ -41,6 +40,5 @@ impl<'a, F: Float, M: Matrix<F>> Points<'a, F, M> {
 
 /// About how many numbers are read and made in assigning the rows of `x` to centres.
 pub fn work<F: Float, M: Matrix<F>>(x: &MatrixView<F, M>, clusters: usize) -> usize {
-    let Column::Rows(rows) = x.rows.column() else { unreachable!("the elements are rows") };
-    rows.1.len().saturating_add((x.height().saturating_add(x.columns)).saturating_mul(clusters))
+    size(x).saturating_add(x.height().saturating_add(x.columns).saturating_mul(clusters))
 }
