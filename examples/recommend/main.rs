@@ -34,6 +34,9 @@ struct Options {
     choice: backend::Choice,
 }
 
+/// A fit that reports each round to its argument.
+type Fit<'a> = &'a dyn Fn(&dyn Fn(Report)) -> Result<Recommender<f32>>;
+
 fn main() -> Result<()> {
     let Options { ratings, header, factors, penalty, user, save, choice } = Options::parse();
     let (backend, ratings) = match header {
@@ -48,7 +51,7 @@ fn main() -> Result<()> {
     let (users, items) = (ratings.users.len(), ratings.items.len());
     println!("{users} users and {items} items; {} ratings to learn from, and {} held out", train.len(), test.len());
 
-    let trial = |name: &str, fit: &dyn Fn(&dyn Fn(Report)) -> Result<Recommender<f32>>| -> Result<_> {
+    let trial = |name: &str, fit: Fit| -> Result<_> {
         let (spinner, start) = (ProgressBar::new_spinner(), Instant::now());
         let model = fit(&|now| {
             spinner.set_message(format!("{name}: round {}, objective {:.1}", now.iterations, now.objective))

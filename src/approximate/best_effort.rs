@@ -49,8 +49,8 @@ impl BestEffort {
 
     /// One round, for a loop of your own: the next values, and the rounds for which each has been quiet.
     ///
-    /// `update` takes the positions that are due, and gives a value for each. `is_settled` takes an old value and the new
-    /// one. A round costs the updates that are due, and a few cheap passes over all elements.
+    /// `update` takes the positions that are due, and gives a value for each. `is_settled` takes an old value and the
+    /// new one. A round costs the updates that are due, and a few cheap passes over all elements.
     ///
     #[doc = example!(
         "let policy = flatwork::approximate::BestEffort { patience: 1, revisit: 0 };",
@@ -77,8 +77,8 @@ impl BestEffort {
         (due.zip(new).scatter(values), due.zip(counts).scatter(quiet + 1))
     }
 
-    /// Repeats a [`round`](Self::round) until every element in it is settled or skipped. It gives the last values and the
-    /// number of rounds, and it is an error if `max_rounds` are not enough.
+    /// Repeats a [`round`](Self::round) until every element in it is settled or skipped. It gives the last values and
+    /// the number of rounds, and it is an error if `max_rounds` are not enough.
     ///
     /// `update` takes all the values and one position.
     ///

@@ -29,7 +29,8 @@ fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum()
 }
 
-/// Lloyd's algorithm, in which a row that stays put for `patience` rounds stays for good: the centres, labels and rounds.
+/// Lloyd's algorithm, in which a row that stays put for `patience` rounds stays for good: the centres, labels and
+/// rounds.
 fn textbook(points: &[Vec<f64>], mut centres: Vec<Vec<f64>>, patience: usize) -> (Vec<Vec<f64>>, Vec<u32>, usize) {
     let (mut labels, mut last_moves, mut round) = (vec![u32::MAX; points.len()], vec![0; points.len()], 0);
     loop {

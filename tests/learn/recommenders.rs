@@ -42,7 +42,7 @@ fn movielens_is_predicted_as_well_as_by_surprise() {
 
 #[test]
 fn factors_recover_what_biases_cannot() {
-    let [train, test] = hold_out_every_fifth(&tastes());
+    let [train, test] = hold_out_every_fifth(tastes());
     let plus_plus =
         SvdPlusPlus { factors: 3, penalty: 0.1, implicit_penalty: 0.1, bias_penalty: 0.1, ..Default::default() };
     let models = [Biases::default().fit(&train), SVD.fit(&train), plus_plus.fit(&train)];
@@ -52,7 +52,7 @@ fn factors_recover_what_biases_cannot() {
 
 #[test]
 fn the_objective_is_the_stated_one() {
-    let (ratings, model) = (tastes(), Svd { penalty: 2.0, bias_penalty: 5.0, ..SVD }.fit(&tastes()).unwrap());
+    let (ratings, model) = (tastes(), Svd { penalty: 2.0, bias_penalty: 5.0, ..SVD }.fit(tastes()).unwrap());
     let learnt = |side: &Side<f64>, id| {
         let at = side.ids.as_slice().binary_search(&id).unwrap();
         (side.biases.as_slice()[at], side.factors.get(at).unwrap().to_vec())
@@ -74,22 +74,22 @@ fn the_objective_is_the_stated_one() {
 fn the_objective_never_rises_and_implicit_factors_lower_it() {
     let (mut objectives, svd) = (Vec::new(), Svd { factors: 3, penalty: 4.0, ..Svd::default() });
     let plus_plus = SvdPlusPlus { factors: 3, penalty: 4.0, implicit_penalty: 1.0, ..Default::default() };
-    let model = plus_plus.fit_watched(&Cpu::new(), &tastes(), |report| objectives.push(report.objective)).unwrap();
+    let model = plus_plus.fit_watched(&Cpu::new(), tastes(), |report| objectives.push(report.objective)).unwrap();
     assert!(objectives.len() == model.report().iterations && objectives.is_sorted_by(|a, b| a > b), "{objectives:?}");
-    assert!(model.report().objective < 0.9 * svd.fit(&tastes()).unwrap().report().objective);
+    assert!(model.report().objective < 0.9 * svd.fit(tastes()).unwrap().report().objective);
 }
 
 #[test]
 fn the_scale_of_the_ratings_changes_nothing() {
     let percent: Table = tastes().iter().map(|(user, item, rating)| (user, item, 20.0 * rating - 7.0)).collect();
     let rmse = |ratings: &Table| Svd { factors: 3, ..Svd::default() }.fit(ratings).unwrap().rmse(ratings).unwrap();
-    assert!((rmse(&percent) / rmse(&tastes()) - 20.0).abs() < 1e-6);
+    assert!((rmse(&percent) / rmse(tastes()) - 20.0).abs() < 1e-6);
 }
 
 #[test]
 fn threads_change_no_bit_and_the_reference_agrees() {
     let few = SvdPlusPlus { factors: 2, penalty: 1.0, max_iterations: 3, must_converge: false, ..Default::default() };
-    let on = |threads| few.fit_on(&Cpu::with_threads(threads).stressed(16, 64), &tastes()).unwrap();
+    let on = |threads| few.fit_on(&Cpu::with_threads(threads).stressed(16, 64), tastes()).unwrap();
     assert_eq!(on(1), on(3));
     let some = tastes().slice(..100);
     let [cpu, reference] = [few.fit(&some), few.fit_on(&Reference, &some)].map(|m| m.unwrap().report().objective);
@@ -98,7 +98,7 @@ fn threads_change_no_bit_and_the_reference_agrees() {
 
 #[test]
 fn the_unseen_have_no_bias_and_no_factors() {
-    let model = SVD.fit(&tastes()).unwrap();
+    let model = SVD.fit(tastes()).unwrap();
     let (user, item) = (model.users().ids.as_slice()[0], model.items().ids.as_slice()[0]);
     let [user_bias, item_bias] = [model.users(), model.items()].map(|side| side.biases.as_slice()[0]);
     let predicted = model.predict(&[(user, 1), (1, item), (1, 1)]).unwrap();
@@ -138,7 +138,7 @@ fn faults_are_named() {
         let error = svd.fit(&ratings).unwrap_err();
         assert!(error.kind() == kind && error.message().contains(cause), "{cause}: {error}");
     }
-    assert_eq!(SVD.fit(&with(2.0)).unwrap().rmse(&with(f64::NAN)).unwrap_err().row(), [1]);
+    assert_eq!(SVD.fit(with(2.0)).unwrap().rmse(with(f64::NAN)).unwrap_err().row(), [1]);
     assert_eq!(learn::triples(&[1], &[1, 2], &[1.0]).unwrap_err().kind(), Shape);
 }
 

@@ -1,8 +1,8 @@
 //! Lloyd's algorithm: give each row to its nearest centre, move each centre to the mean of its rows, and repeat.
 //!
 //! Two savings leave the result as it is. A row's *margin* is how much farther its second centre is than its first. The
-//! centres' shifts eat it up, and the row is not looked at until they have (Hamerly's bound). And a cluster's sum changes
-//! only by the rows that enter or leave it.
+//! centres' shifts eat it up, and the row is not looked at until they have (Hamerly's bound). And a cluster's sum
+//! changes only by the rows that enter or leave it.
 
 use super::distances::{Table, TableExp, distance, nearest, residuals};
 use super::{KMeans, clusters::inertia, points::Points};
@@ -10,6 +10,8 @@ use crate::approximate::BestEffort;
 use crate::learn::Report;
 use crate::linalg::{Matrix, real};
 use crate::{Result, compile, prelude::*};
+
+type Labels = Arr<u32>;
 
 /// The label of a row that is in no cluster yet.
 const NONE: u32 = u32::MAX;
@@ -108,7 +110,7 @@ impl<'a, F: Float, M: Matrix<F>> Lloyd<'a, F, M> {
     fn tally(&mut self) -> Result<usize> {
         let Points { steps, x, origin, is_far_from_zero, .. } = self.points;
         let step = if *is_far_from_zero { tally::<F, M, true> } else { tally::<F, M, false> };
-        let (tallies, is_worn, empty) = steps.run((x, origin, (&self.tallied, &self.labels), &self.tallies), step)?;
+        let (tallies, is_worn, empty) = steps.run((x, origin, &self.tallied, &self.labels, &self.tallies), step)?;
         (self.tallied, self.tallies) = (self.labels.clone(), tallies);
         if is_worn {
             (self.tallied, self.tallies) = blank(self.points, self.centres.len())?;
@@ -163,7 +165,7 @@ fn blank<F: Float, M: Matrix<F>>(points: &Points<F, M>, clusters: usize) -> Resu
 ///
 /// Dense rows that are `CENTRED` before they are added lose fewer digits, and take longer.
 fn tally<F: Float, M: Matrix<F>, const CENTRED: bool>(
-    (x, origin, (old, new), tallies): (M, Arr<F>, Of<(Vec<u32>, Vec<u32>)>, Arr<Tally>),
+    (x, origin, old, new, tallies): (M, Arr<F>, Labels, Labels, Arr<Tally>),
 ) -> (Arr<Tally>, Exp<bool>, Exp<usize>) {
     let moved = old.zip(new).enumerate().filter(|(_, (old, new))| old.ne(new));
     let arrivals = moved.map(|(i, (_, new))| (new, (i, real::<F>(1.0))));

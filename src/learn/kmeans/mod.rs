@@ -17,13 +17,14 @@ use points::Points;
 
 /// k-means: finds centres with a small *inertia*, the sum over the rows of the squared distance to the nearest centre.
 ///
-/// A cluster that loses all its rows is given the row that is farthest from its own centre. Where there are fewer distinct
-/// rows than clusters, some stay empty.
+/// A cluster that loses all its rows is given the row that is farthest from its own centre. Where there are fewer
+/// distinct rows than clusters, some stay empty.
 ///
 #[doc = learn_example!(
     "let x = PArray::regular([0.0, 0.0, 0.0, 1.0, 9.0, 9.0, 9.0, 10.0], 2)?;",
     "let (model, labels) = KMeans { clusters: 2, ..KMeans::default() }.fit_predict(&x)?;",
-    "assert_eq!(model.centres().gather(labels.as_slice())?.to_vec(), [[0.0, 0.5], [0.0, 0.5], [9.0, 9.5], [9.0, 9.5]]);",
+    "let nearest = model.centres().gather(labels.as_slice())?;",
+    "assert_eq!(nearest.to_vec(), [[0.0, 0.5], [0.0, 0.5], [9.0, 9.5], [9.0, 9.5]]);",
     "assert_eq!(model.report().objective, 1.0);"
 )]
 #[derive(Clone, Debug, PartialEq)]

@@ -1,5 +1,5 @@
-//! Greedy k-means++: each centre is the best of a few rows, drawn in proportion to their squared distance from the centres
-//! so far.
+//! Greedy k-means++: each centre is the best of a few rows, drawn in proportion to their squared distance from the
+//! centres so far.
 
 use super::distances::TableExp;
 use super::points::Points;

@@ -1,8 +1,8 @@
 //! Fits biases and factors by turns: the users' with the items' held still, and then the other way round.
 //!
-//! Either half is a small least-squares problem for each user or item alone. A round solves it for the bias, and takes one
-//! step of steepest descent for the factors, of exactly the best length. So there is no learning rate, and the objective
-//! never rises.
+//! Either half is a small least-squares problem for each user or item alone. A round solves it for the bias, and takes
+//! one step of steepest descent for the factors, of exactly the best length. So there is no learning rate, and the
+//! objective never rises.
 //!
 //! In SVD++, a user's factors are their own plus a *prior*, which follows from the items that they have rated.
 
@@ -10,7 +10,7 @@ use crate::linalg::real;
 use crate::prelude::*;
 
 /// For each user, (item, rating) pairs; or for each item, (user, rating) pairs.
-pub type Rated<F> = Arr<Vec<(u32, F)>>;
+type Rated<F> = Arr<Vec<(u32, F)>>;
 
 /// What is learnt of all users, or of all items.
 #[derive(Clone, Element)]
@@ -42,13 +42,12 @@ impl<F: Float> TraitsExp<F> {
     }
 }
 
-/// The weights of the squares of the biases, and of the factors less their priors.
-pub type Penalties = (f64, f64);
+/// One side's ratings, traits and priors; the other side's traits; and the weights of the squares of the biases, and of
+/// the factors less their priors.
+type HalfRound<F> = (Rated<F>, TraitsExp<F>, Arr<Vec<F>>, TraitsExp<F>, (Exp<f64>, Exp<f64>));
 
 /// Better traits for one side. With them come their penalty, and the sum of the squared errors.
-pub fn improve<F: Float>(
-    (rated, own, priors, others, penalties): (Rated<F>, TraitsExp<F>, Arr<Vec<F>>, TraitsExp<F>, Of<Penalties>),
-) -> (TraitsExp<F>, Exp<f64>, Exp<f64>) {
+pub fn improve<F: Float>((rated, own, priors, others, penalties): HalfRound<F>) -> (TraitsExp<F>, Exp<f64>, Exp<f64>) {
     let (bias_penalty, penalty) = (penalties.0.cast::<F>(), penalties.1.cast::<F>());
     let improved = zip((rated, own.factors, priors)).map(|(rated, factors, prior)| {
         let (ids, errors) = (rated.unzip().0, others.errors(rated, factors));
@@ -74,15 +73,13 @@ pub struct Implicit<F: Float> {
     pub priors: PArray<Vec<F>>,
 }
 
-/// One step for the implicit factors, which moves the users' priors and their factors alike. It gives their penalty too.
+/// The ratings by user and by item, the users, the items, the implicit part, and the weight of its squares.
+type ImplicitRound<F> = ((Rated<F>, Rated<F>), TraitsExp<F>, TraitsExp<F>, ImplicitExp<F>, Exp<f64>);
+
+/// One step for the implicit factors, which moves the users' priors and their factors alike. It gives their penalty
+/// too.
 pub fn improve_implicit<F: Float>(
-    ((by_user, by_item), users, items, implicit, penalty): (
-        (Rated<F>, Rated<F>),
-        TraitsExp<F>,
-        TraitsExp<F>,
-        ImplicitExp<F>,
-        Exp<f64>,
-    ),
+    ((by_user, by_item), users, items, implicit, penalty): ImplicitRound<F>,
 ) -> (TraitsExp<F>, ImplicitExp<F>, Exp<f64>) {
     let (penalty, width) = (penalty.cast::<F>(), items.factors.width());
     let add_up = |rated: Arr<(u32, F)>, rows: Arr<Vec<F>>| rows.gather(rated.unzip().0).sum_rows(width);

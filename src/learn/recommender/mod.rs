@@ -113,7 +113,8 @@ impl Default for SvdPlusPlus {
 macro_rules! recommender {
     ($Estimator:ty, [$($own:ident),*], [$($fixed:ident: $value:expr),*]) => {
         impl $Estimator {
-            /// Learns from (user, item, rating) triples. It is an error if there are none, or if a rating is not finite.
+            /// Learns from (user, item, rating) triples. It is an error if there are none, or if a rating is not
+            /// finite.
             #[track_caller]
             pub fn fit<F: Float>(&self, ratings: impl Arg<Element = Vec<(u32, u32, F)>>) -> Result<Recommender<F>> {
                 self.fit_on(&Cpu::new(), ratings)

@@ -125,8 +125,8 @@ impl<F: Float> Recommender<F> {
         if rmse.is_finite() { Ok(rmse) } else { require_finite(&ratings).map(|()| rmse) }
     }
 
-    /// At most `count` (item, rating) pairs for one user, the best first, from the items that are not in `except`. Items
-    /// whose ratings are cut off at the top of the range keep the order that they had before.
+    /// At most `count` (item, rating) pairs for one user, the best first, from the items that are not in `except`.
+    /// Items whose ratings are cut off at the top of the range keep the order that they had before.
     ///
     #[doc = learn_example!(
         "let model = Biases::default().fit(&[(1, 10, 5.0), (1, 20, 1.0), (2, 30, 4.0)])?;",
