@@ -42,7 +42,7 @@ fn movielens_is_predicted_as_well_as_by_surprise() {
 
 #[test]
 fn factors_recover_what_biases_cannot() {
-    let [train, test] = hold_out_every_fifth(tastes());
+    let [train, test] = hold_out_every_fifth(&tastes());
     let plus_plus =
         SvdPlusPlus { factors: 3, penalty: 0.1, implicit_penalty: 0.1, bias_penalty: 0.1, ..Default::default() };
     let models = [Biases::default().fit(&train), SVD.fit(&train), plus_plus.fit(&train)];
@@ -83,7 +83,7 @@ fn the_objective_never_rises_and_implicit_factors_lower_it() {
 fn the_scale_of_the_ratings_changes_nothing() {
     let percent: Table = tastes().iter().map(|(user, item, rating)| (user, item, 20.0 * rating - 7.0)).collect();
     let rmse = |ratings: &Table| Svd { factors: 3, ..Svd::default() }.fit(ratings).unwrap().rmse(ratings).unwrap();
-    assert!((rmse(&percent) / rmse(tastes()) - 20.0).abs() < 1e-6);
+    assert!((rmse(&percent) / rmse(&tastes()) - 20.0).abs() < 1e-6);
 }
 
 #[test]
