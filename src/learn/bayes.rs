@@ -5,7 +5,7 @@ use super::design::{Centred, Design, Parts};
 use super::features::{column_sums, not_finite, require_all, size};
 use super::{Classifier, Report, labels::Labels, least_squares::solve, require_option, scores::Affine, steps::Steps};
 use crate::linalg::{AsMatrix, Matrix, real};
-use crate::{Backend, Cpu, Result, compile, eval_on, prelude::*};
+use crate::{Backend, Cpu, Result, compile, prelude::*};
 
 /// Multinomial naive Bayes, for features that count something, such as words.
 ///
@@ -53,17 +53,17 @@ impl NaiveBayes {
         let Labels { classes, class_of_row } = Labels::new(&Steps::new(backend, size(&x)), &labels.into(), x.height())?;
         require_all(backend, &x, "finite and at least 0", |a| a.is_finite() & a.ge(real::<F>(0.0)))?;
 
-        let (weights, priors, objective) =
-            eval_on(backend, (&x, &class_of_row, classes.len()), |(x, class_of_row, k)| {
-                let members = class_of_row.zip(x.rows()).group(k);
-                let counts = members.map(|rows| column_sums(X::Staged::from_rows(rows, x.columns())));
-                let sizes = members.map(|rows| rows.len().cast::<F>());
-                let log_shares = |counts: Arr<F>| counts.map(|count| count.ln() - counts.sum().ln());
-                let (weights, priors) =
-                    (counts.map(|counts| log_shares(counts + real::<F>(self.alpha))), log_shares(sizes));
-                let likelihood = counts.concat().dot(weights.concat()) + sizes.dot(priors);
-                (weights.concat(), priors, -likelihood.cast::<f64>())
-            })?;
+        let args = (&x, &class_of_row, classes.len(), self.alpha);
+        let steps = Steps::new(backend, size(&x).saturating_add(classes.len().saturating_mul(x.columns)));
+        let (weights, priors, objective) = steps.run(args, |(x, class_of_row, k, alpha)| {
+            let members = class_of_row.zip(x.rows()).group(k);
+            let counts = members.map(|rows| column_sums(X::Staged::from_rows(rows, x.columns())));
+            let sizes = members.map(|rows| rows.len().cast::<F>());
+            let log_shares = |counts: Arr<F>| counts.map(|count| count.ln() - counts.sum().ln());
+            let weights = counts.map(|counts| log_shares(counts + alpha.cast::<F>())).concat();
+            let likelihood = counts.concat().dot(weights) + sizes.dot(log_shares(sizes));
+            (weights, log_shares(sizes), -likelihood.cast::<f64>())
+        })?;
         if !objective.is_finite() {
             return Err(not_finite(backend, &x));
         }

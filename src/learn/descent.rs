@@ -11,10 +11,8 @@ use crate::{Arg, Backend, Cpu, Error, ErrorKind, HostOf, OfArg, Result, eval_on,
 #[doc = learn_example!(
     "let points = PArray::from([(0.0f64, 1.0), (1.0, 3.0), (2.0, 5.0)]);",
     "let error = |(a, b): Of<(f64, f64)>, points: Arr<(f64, f64)>| points.map(|(x, y)| (a * x + b - y).square()).mean();",
-    "for descent in [Descent::default(), Descent { rate: 0.05, ..Descent::default() }] {",
-    "    let ((a, _), report) = descent.minimize((0.0, 0.0), &points, error)?;",
-    "    assert!((a - 2.0).abs() < 1e-3 && report.objective < 1e-7);",
-    "}"
+    "let ((a, _), report) = Descent::default().minimize((0.0, 0.0), &points, error)?;",
+    "assert!((a - 2.0).abs() < 1e-3 && report.objective < 1e-7);"
 )]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Descent {

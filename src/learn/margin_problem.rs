@@ -2,7 +2,7 @@
 
 use super::design::{Parts, transpose_times};
 use super::features::epsilon;
-use super::trust_region::{Objective, Point, Quadratic};
+use super::trust_region::{Objective, Point};
 use crate::linalg::{Matrix, real};
 use crate::prelude::*;
 
@@ -42,21 +42,9 @@ impl<F: Float, M: Matrix<F>> MarginProblem<F, M> {
         self.join(self.split(unknowns).0 + transpose_times(self.design, slopes), slopes.sum())
     }
 
-    /// Solves with the Hessian that there would be if each row had the curvature `weight`, and no two columns were
-    /// correlated. That is a diagonal and the outer product of the means, so neither the scale nor the offset of a
-    /// column slows the fit.
-    fn precondition(&self, residual: Arr<F>, weight: Exp<F>) -> Arr<F> {
-        let ((means, spreads), (of_w, of_b)) = (self.design.2.unzip(), self.split(residual));
-        let (one, mass) = (real::<F>(1.0), weight * self.signs.len().cast());
-        let diagonal = one + weight * spreads;
-        if self.has_intercept {
-            let w = (of_w - of_b * means) / diagonal;
-            return w.push(of_b / mass - means.dot(w));
-        }
-        // By Sherman and Morrison's formula, which would cancel if the means outweighed the diagonal without limit.
-        let diagonal = diagonal + real::<F>(epsilon::<F>().sqrt()) * mass * means * means;
-        let along_means = means.dot(of_w / diagonal) / (one / mass + means.dot(means / diagonal));
-        (of_w - along_means * means) / diagonal
+    /// A share of the rows' total curvature. One row's worth more keeps it positive.
+    fn mass(&self, curvatures: Arr<F>) -> Exp<F> {
+        real::<F>(SHARE_OF_CURVATURE) * (curvatures.sum() + self.c)
     }
 }
 
@@ -71,18 +59,37 @@ impl<F: Float, M: Matrix<F>> Objective<F> for MarginProblem<F, M> {
         0.5 * penalty + self.c.cast::<f64>() * margins.map(|margin| (self.loss)(margin).cast::<f64>()).sum()
     }
 
-    fn quadratic(
-        &self,
-        (unknowns, margins): Point<F>,
-    ) -> Quadratic<F, impl Fn(Point<F>) -> Arr<F>, impl Fn(Arr<F>) -> Arr<F>> {
+    fn derivatives(&self, (unknowns, margins): Point<F>) -> (Arr<F>, Arr<F>) {
         let slope = |margin| self.c * grad(self.loss, margin);
-        let curvatures = margins.map(|margin| grad(slope, margin));
-        // One row's worth more keeps it positive.
-        let weight = real::<F>(SHARE_OF_CURVATURE) * (curvatures.sum() + self.c) / margins.len().cast::<F>();
-        Quadratic {
-            gradient: self.pull_back(unknowns, margins.map(slope)),
-            hessian_times: move |(v, margins)| self.pull_back(v, curvatures * margins),
-            precondition: move |residual| self.precondition(residual, weight),
+        (self.pull_back(unknowns, margins.map(slope)), margins.map(|margin| grad(slope, margin)))
+    }
+
+    fn hessian_times(&self, curvatures: Arr<F>, (v, margins): Point<F>) -> Arr<F> {
+        self.pull_back(v, curvatures * margins)
+    }
+
+    /// Solves with the Hessian that there would be if each row had one curvature, and no two columns were
+    /// correlated. That is a diagonal and the outer product of the means, so neither the scale nor the offset of a
+    /// column slows the fit.
+    fn precondition(&self, curvatures: Arr<F>, residual: Arr<F>) -> Arr<F> {
+        let ((means, spreads), (of_w, of_b)) = (self.design.2.unzip(), self.split(residual));
+        let (one, mass) = (real::<F>(1.0), self.mass(curvatures));
+        let diagonal = one + mass / curvatures.len().cast() * spreads;
+        if self.has_intercept {
+            let w = (of_w - of_b * means) / diagonal;
+            return w.push(of_b / mass - means.dot(w));
         }
+        // By Sherman and Morrison's formula, which would cancel if the means outweighed the diagonal without limit.
+        let diagonal = diagonal + real::<F>(epsilon::<F>().sqrt()) * mass * means * means;
+        let along_means = means.dot(of_w / diagonal) / (one / mass + means.dot(means / diagonal));
+        (of_w - along_means * means) / diagonal
+    }
+
+    /// The penalty alone curves by 1 along any weights, which makes this a bound. The intercept has no penalty, so its
+    /// part is an estimate.
+    fn left_to_gain(&self, curvatures: Arr<F>, gradient: Arr<F>) -> Exp<f64> {
+        let (of_w, of_b) = self.split(gradient);
+        let of_w = if self.has_intercept { of_w - of_b * self.design.2.unzip().0 } else { of_w };
+        0.5 * (of_w.dot(of_w) + of_b * of_b / self.mass(curvatures)).cast::<f64>()
     }
 }

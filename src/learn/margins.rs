@@ -17,7 +17,7 @@ macro_rules! estimator {
             pub c: f64,
             /// Whether to fit an intercept, which is not penalised. The default is true.
             pub intercept: bool,
-            /// It stops after a step that was to lower the objective by less than this share. The default is 10⁻⁶.
+            /// It stops when the objective can fall by no more than this share. The default is 10⁻⁶.
             pub tolerance: f64,
             /// The most Newton steps for each class. The default is 1,000.
             pub max_iterations: usize,
@@ -141,6 +141,6 @@ fn solve<E: Loss, F: Float, M: Matrix<F>, const INTERCEPT: bool>(
         design.0.rows().zip(class_of_row).map(|(_, own)| select(own.eq(class), real::<F>(1.0), real::<F>(-1.0)));
     let problem = MarginProblem { loss: E::of, c: c.cast(), has_intercept: INTERCEPT, design, signs };
     let last = minimise(&problem, problem.origin(), tolerance, max_iterations);
-    let (w, b) = problem.split(last.w);
+    let (w, b) = problem.split(last.point.0);
     (w, b, (last.iterations, last.value, last.converged))
 }

@@ -91,6 +91,23 @@ fn the_default_tolerance_holds_in_f32_and_far_from_the_origin() -> Result<()> {
 }
 
 #[test]
+fn nearly_equal_columns_do_not_end_a_fit_early() -> Result<()> {
+    // Only the differences between the columns tell the classes apart, and they are a millionth of the variance.
+    let (mut table, mut rng) = (Table::new(200, 6, 2), fastrand::Rng::with_seed(1));
+    for row in &mut table.rows {
+        let shared = 1e5 * rng.f64();
+        row.iter_mut().for_each(|a| *a += shared);
+    }
+    for intercept in [false, true] {
+        let logistic = Logistic { intercept, ..Logistic::default() };
+        let exact = Logistic { tolerance: 0.0, ..logistic }.fit(&table.dense(), &table.labels)?.report().objective;
+        assert!(exact < 0.9 * 200.0 * 2.0f64.ln());
+        assert_close(&[logistic.fit(&table.dense(), &table.labels)?.report().objective], &[exact], 1e-6);
+    }
+    Ok(())
+}
+
+#[test]
 fn rows_with_no_features_learn_the_share_of_each_class() -> Result<()> {
     for columns in [0, 3] {
         let x = Sparse::<f64> { rows: vec![vec![]; 4].into(), columns };
@@ -149,9 +166,9 @@ fn stored_models_keep_their_answers() -> Result<()> {
 }
 
 /// The objective and the number correct of each loss, as LIBLINEAR finds them.
-fn check_real_data(train: &str, test: &str, expected: [(f64, usize); 2]) -> Result<()> {
+fn check_real_data(name: &str, test: &str, expected: [(f64, usize); 2]) -> Result<()> {
     let Some(folder) = crate::real_data("classification") else { return Ok(()) };
-    let (train, test) = (read_svmlight::<f64>(folder.join(train))?, read_svmlight::<f64>(folder.join(test))?);
+    let (train, test) = (read_svmlight::<f64>(folder.join(name))?, read_svmlight::<f64>(folder.join(test))?);
     let logistic = Logistic { intercept: false, ..Logistic::default() }.fit(&train.features, &train.labels)?;
     let svm = Svm { intercept: false, ..Svm::default() }.fit(&train.features, &train.labels)?;
     for (model, (objective, correct)) in [logistic, svm].into_iter().zip(expected) {
@@ -159,6 +176,9 @@ fn check_real_data(train: &str, test: &str, expected: [(f64, usize); 2]) -> Resu
         let found = model.predict(&test.features)?.zip(&test.labels)?.iter().filter(|(a, b)| a == b).count();
         assert!(found.abs_diff(correct) <= 2, "{found} are correct, not {correct}");
     }
+    let narrow = read_svmlight::<f32>(folder.join(name))?;
+    let model = Logistic { intercept: false, ..Logistic::default() }.fit(&narrow.features, &narrow.labels)?;
+    assert_close(&[model.report().objective], &[expected[0].0], 1e-5);
     Ok(())
 }
 
