@@ -1,6 +1,6 @@
 //! The model that every classifier fits.
 
-use super::{Model, Report, invalid, scores::Affine, steps::Steps};
+use super::{Model, Report, invalid, report::Outcome, scores::Affine, steps::Steps};
 use crate::linalg::AsMatrix;
 use crate::{Backend, Cpu, HostOf, Result, prelude::*};
 
@@ -42,7 +42,7 @@ impl<F: Float, L: Scalar> Classifier<F, L> {
     pub(super) fn assemble(
         classes: PArray<L>,
         link: Link,
-        fits: impl Iterator<Item = Result<(PArray<F>, F, (usize, f64, bool))>>,
+        fits: impl Iterator<Item = Result<(PArray<F>, F, Outcome)>>,
         must_converge: bool,
     ) -> Result<Self> {
         let (mut weights, mut intercepts, mut report) = (Vec::new(), Vec::new(), Report::closed_form(0.0));

@@ -3,7 +3,7 @@
 use super::features::{epsilon, not_finite};
 use super::steps::Steps;
 use crate::linalg::{Matrix, MatrixView, RowOf, Vector, real};
-use crate::{Result, prelude::*};
+use crate::{Arg, Result, prelude::*};
 
 /// A matrix, and the moments of its columns. A sparse one is kept by columns too: a product with those is twice as fast
 /// as one that scatters, so that soon pays for itself.
@@ -42,7 +42,7 @@ impl<'a, F: Float, M: Matrix<F>> Design<'a, F, M> {
     }
 
     /// The argument that becomes [`Parts`].
-    pub fn parts(&self) -> (&MatrixView<'a, F, M>, &MatrixView<'a, F, M>, &PArray<(F, F)>) {
+    pub fn parts(&self) -> impl Arg<Element = <Parts<F, M> as IntoStaged>::Element> {
         (&self.x, &self.transposed, &self.moments)
     }
 }

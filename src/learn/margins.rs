@@ -3,7 +3,7 @@
 use super::design::{Design, Parts};
 use super::trust_region::minimise;
 use super::{Classifier, classifier::Link, labels::Labels, margin_problem::MarginProblem};
-use super::{features::size, require_option, steps::Steps};
+use super::{features::size, report::Outcome, require_option, steps::Steps};
 use crate::linalg::{AsMatrix, Matrix, real};
 use crate::{Backend, Cpu, Result, prelude::*};
 
@@ -136,7 +136,7 @@ type Task<F, M> = (Parts<F, M>, Arr<u32>, Exp<u32>, Of<Options>);
 /// The weights, the intercept and the report.
 fn solve<E: Loss, F: Float, M: Matrix<F>, const INTERCEPT: bool>(
     (design, class_of_row, class, (c, tolerance, max_iterations)): Task<F, M>,
-) -> (Arr<F>, Exp<F>, Of<(usize, f64, bool)>) {
+) -> (Arr<F>, Exp<F>, Of<Outcome>) {
     let signs =
         design.0.rows().zip(class_of_row).map(|(_, own)| select(own.eq(class), real::<F>(1.0), real::<F>(-1.0)));
     let problem = MarginProblem { loss: E::of, c: c.cast(), has_intercept: INTERCEPT, design, signs };

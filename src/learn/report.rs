@@ -48,15 +48,17 @@ impl Report {
     }
 }
 
-/// As one of a model's [parts](super::Model::Parts).
-impl From<Report> for (usize, f64, bool) {
+/// A [`Report`] as a program gives it, and as a file holds it.
+pub(super) type Outcome = (usize, f64, bool);
+
+impl From<Report> for Outcome {
     fn from(Report { iterations, objective, converged }: Report) -> Self {
         (iterations, objective, converged)
     }
 }
 
-impl From<(usize, f64, bool)> for Report {
-    fn from((iterations, objective, converged): (usize, f64, bool)) -> Self {
+impl From<Outcome> for Report {
+    fn from((iterations, objective, converged): Outcome) -> Self {
         Self { iterations, objective, converged }
     }
 }

@@ -6,7 +6,6 @@ No two mean the same by a tolerance. So each, flatwork too, gets the loosest one
 import ctypes
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 from liblinear import liblinearutil
@@ -26,7 +25,7 @@ type Input = Callable[[Setting], tuple[Matrix, Array]]
 
 
 def documents(rows: int, columns: int, setting: Setting) -> tuple[Matrix, Array]:
-    """Rows of norm 1, whose lengths and whose columns' frequencies follow power laws, labelled by a noisy hyperplane."""
+    """Rows of norm 1, labelled by a noisy hyperplane. Their lengths and the columns' frequencies follow power laws."""
     generator = np.random.default_rng(setting.seed)
     lengths = 1 + np.minimum(15 * generator.pareto(1.5, rows), 10_000).astype(int)
     words = generator.permutation(columns)[(columns ** generator.random(lengths.sum())).astype(int) - 1]
@@ -58,7 +57,7 @@ def contest(make: Input, gap: float, setting: Setting) -> Contest:
         return PythonJob(lambda: estimator.fit(x, signs), lambda fitted: fitted.coef_[0])
 
     def official(solver: int, tolerance: float) -> Job:
-        def train() -> Any:
+        def train() -> object:
             C_LIBRARY.srand(setting.seed)  # the dual solver shuffles the rows
             return liblinearutil.train(signs, x, f"-q -s {solver} -e {tolerance}")
 
