@@ -2,16 +2,15 @@
 //!
 //! A gather waits for its loads, and a sum is all arithmetic. In one loop, the sum costs little more than nothing.
 
-use super::by_row::{LOW_BITS, collapse};
 use super::flat::{self, Source};
 use super::gather::{last_index, none_past, reached, read_unchecked, with_index};
 use super::isa::Target;
 use super::map::Operand;
 use super::monoid::Sum;
 use super::prefetch::Ahead;
+use super::product_sums::{sum_all, sum_by_row};
 use super::schedule::Schedule;
-use super::vector::{Vector, lanes, lanes_mut, vectors};
-use super::windows::loop_over;
+use super::vector::{Vector, lanes, vectors};
 use super::{BLOCK, Isa, Lanes, RowTile, padded};
 use crate::ScalarType;
 use bytemuck::{Pod, Zeroable};
@@ -81,10 +80,7 @@ fn sum_rows<S: Target, V: Vector<S>, I: Vector<S, Element: Into<u64>>>(
             }
             flat::reduce_from(simd, Sum, tile, &mut Pipeline(&mut reader, first), out);
         } else {
-            let (out, mut rest) = (lanes_mut(out, tile.rows()), (V::repeat(simd, 0), 0));
-            loop_over(simd, Sum, tile.spans(), #[inline(always)] |(_, end)| reader.add_up_to(end, &mut rest), #[inline(always)] |first, sums: V| {
-                sums.store(out, first);
-            });
+            sum_by_row(simd, tile, #[inline(always)] |lane| reader.next(lane), out);
         }
         reader.is_in_range.then_some(())
     })
@@ -99,7 +95,7 @@ fn sum_one<S: Target, V: Vector<S>, I: Vector<S, Element: Into<u64>>>(
     vectorized!(S, simd => {
         let spare = &Spare::new(n, terms);
         let mut reader = Reader::<S, V, I>::new(simd, n, terms, reach, spare)?;
-        let sum = collapse(Sum, reader.add_up_to(n, &mut (V::repeat(simd, 0), 0)));
+        let sum = sum_all(simd, n, #[inline(always)] |lane| reader.next(lane));
         reader.is_in_range.then_some(sum)
     })
 }
@@ -189,23 +185,13 @@ impl<'a, S: Simd, V: Vector<S>, I: Vector<S, Element: Into<u64>>> Reader<'a, S, 
         values * V::load(simd, factors, at)
     }
 
-    /// Adds into one vector the terms before the lane `end` that no earlier call has taken.
-    /// `rest` is what those calls have left of the last vector that they read, and the lane after it.
+    /// The terms from `lane`, which follow those of the last call.
     #[inline(always)]
-    fn add_up_to(&mut self, end: usize, (rest, next): &mut (V, usize)) -> V {
-        let zeros = V::repeat(self.last.token(), 0);
-        let mut total = zeros;
-        while *next < end {
-            if next.is_multiple_of(BLOCK) {
-                self.open(*next / BLOCK);
-            }
-            (total, *rest) = (total + *rest, self.read(*next % BLOCK / V::LEN * V::LEN));
-            *next += V::LEN;
+    fn next(&mut self, lane: usize) -> V {
+        if lane.is_multiple_of(BLOCK) {
+            self.open(lane / BLOCK);
         }
-        let taken = &LOW_BITS[(end + V::LEN - *next) % LOW_BITS.len()];
-        total = V::blend(taken, 0, total + *rest, total);
-        *rest = V::blend(taken, 0, zeros, *rest);
-        total
+        self.read(lane % BLOCK / V::LEN * V::LEN)
     }
 }
 

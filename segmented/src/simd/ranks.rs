@@ -40,7 +40,12 @@ fn rank(words: &[u64], before: &[usize], position: usize) -> usize {
 }
 
 /// Where rows are short, the words of a whole vector of offsets are in one vector too, and need no gather.
-fn rank_offsets<S: Target>(words: &[u64], before: &[usize], (offsets, first): (&[u32], u32), out: &mut [u32]) {
+pub(super) fn rank_offsets<S: Target>(
+    words: &[u64],
+    before: &[usize],
+    (offsets, first): (&[u32], u32),
+    out: &mut [u32],
+) {
     let (halves, counts): (&[u32], &[u32]) = (bytemuck::cast_slice(words), bytemuck::cast_slice(before));
     vectorized!(S, simd => for (offsets, out) in offsets.chunks(S::u32s::LEN).zip(out.chunks_mut(S::u32s::LEN)) {
         let start = (offsets[0] - first) / 64 * 64;

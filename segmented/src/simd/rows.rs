@@ -1,5 +1,6 @@
 //! The primitives on rows: which instance serves which type, and which schedule runs.
 
+use super::counts::{count_one, of_counts};
 use super::flags::Flags;
 use super::flat;
 use super::isa::Target;
@@ -124,9 +125,32 @@ fn reducers<S: Target>(reduction: Reduction, ty: ScalarType) -> Reducers {
         };
     }
     match (reduction, ty) {
-        (Min, Bool) => bytes!(Min, Some(1)),
+        (Min, Bool) => Reducers {
+            rows: |tile, x, out| {
+                of_counts::<S, u8>(
+                    tile,
+                    x,
+                    out,
+                    #[inline(always)]
+                    |count, len| (count == len).into(),
+                )
+            },
+            one: |n, x| (count_one::<S>(n, x) == n as u64).into(),
+        },
+        (Max, Bool) => Reducers {
+            rows: |tile, x, out| {
+                of_counts::<S, u8>(
+                    tile,
+                    x,
+                    out,
+                    #[inline(always)]
+                    |count, _| (count > 0).into(),
+                )
+            },
+            one: |n, x| (count_one::<S>(n, x) > 0).into(),
+        },
         (Min, U8) => bytes!(Min, Some(u8::MAX)),
-        (Max, Bool | U8) => bytes!(Max, Some(u8::MAX)),
+        (Max, U8) => bytes!(Max, Some(u8::MAX)),
         (Sum, U8) => bytes!(Sum, Some(u8::MAX)),
         (Product, U8) => bytes!(Product, Some(u8::MAX)),
         (ArgMin, Bool | U8) => bytes!(ArgMin, None),

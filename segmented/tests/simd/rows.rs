@@ -205,6 +205,40 @@ fn gathered_sums_are_those_of_the_stored_terms_and_refuse_only_a_live_index_out_
 }
 
 #[test]
+fn sums_of_products_are_those_of_the_stored_products() {
+    let mut fused = 0;
+    for ty in [F32, F64] {
+        for_tiles(100, |isa, tile, rows, random| {
+            let (n, sums) = (tile.elements().max(1), isa.product_sums(ty).unwrap());
+            let [a, b] = [(); 2].map(|()| values(Sum, ty, n, random));
+            let terms = Vec::from_iter(a.iter().zip(&b).map(|(&a, &b)| binary(BinaryOp::Mul, a, b).unwrap()));
+            let (a, b, mut out) =
+                (Tile::new(ty, &a, random), Tile::new(ty, &b, random), Tile::junk(ty, rows.len(), random));
+            let whole = exactly(ty, (sums.one)(n, [a.bytes(), b.bytes()]));
+            assert_eq!(canonical(&[whole], false), canonical(&[reduce(Sum, ty, &terms)], false), "{isa:?}");
+            if (sums.rows)(tile, [a.bytes(), b.bytes()], out.bytes_mut()).is_some() {
+                let want = Vec::from_iter(rows.iter().map(|row| reduce(Sum, ty, &terms[row.clone()])));
+                assert_eq!(canonical(&out.values(rows.len()), false), canonical(&want, false), "{ty} on {isa:?}");
+                fused += usize::from(rows.len() > 1);
+            }
+        });
+    }
+    assert!(fused > 10, "only {fused} tiles of several rows were summed");
+}
+
+#[test]
+fn counts_of_true_lanes() {
+    for_tiles(200, |isa, tile, rows, random| {
+        let (n, bools) = (tile.elements(), values(Max, Bool, tile.elements(), random));
+        let count = |lanes: Range<usize>| bools[lanes].iter().map(|lane| lane.bits()).sum::<u64>();
+        let (x, mut out) = (Tile::new(Bool, &bools, random), Tile::junk(U64, rows.len(), random));
+        isa.count_rows()(tile, x.bytes(), out.bytes_mut());
+        assert_eq!(out.values(rows.len()), Vec::from_iter(rows.iter().map(|row| count(row.clone()).into())), "{isa:?}");
+        assert_eq!(isa.count_one()(n, x.bytes()), count(0..n), "{isa:?}");
+    });
+}
+
+#[test]
 fn the_rank_of_an_offset_is_the_number_of_bits_before_it() {
     let random = &mut Random(5);
     for isa in Isa::available().repeat(40) {

@@ -3,7 +3,7 @@
 use super::scalar_loop::ScalarLoop;
 use flatwork_lifting::flat::{Fold, ValueId};
 use flatwork_segmented::simd::{
-    CheckedGatherFn, CombineFn, DotFn, ExpandWithFn, GatherFn, GatherWithFn, GatheredSums, MapFn, RowsFn,
+    CheckedGatherFn, CombineFn, DotFn, ExpandWithFn, GatherFn, GatherWithFn, GatheredSums, MapFn, ProductSums, RowsFn,
 };
 use flatwork_segmented::{Reduction, ScalarType};
 use smallvec::SmallVec;
@@ -249,12 +249,34 @@ pub(super) enum Shortcut {
     Compress {
         row: Reg,
     },
-    /// A gather, perhaps with factors, that is only summed. It gives the sums instead of the lanes.
+    /// A product that is only summed. It gives the sums instead of the lanes.
+    ProductSums {
+        f: ProductSums,
+        factors: [Reg; 2],
+    },
+    /// The same for the cast of a `bool` to `u64`.
+    Counts {
+        x: Reg,
+    },
+    /// The same for a gather, perhaps with factors.
     GatheredSums {
         f: GatheredSums,
         from: Source,
         factors: Option<Reg>,
     },
+}
+
+impl Fusion {
+    /// The register in which its shortcut leaves the sum of each row, if it is of that kind.
+    pub fn sums(&self) -> Option<Reg> {
+        match (&self.shortcut, self.out) {
+            (
+                Shortcut::ProductSums { .. } | Shortcut::Counts { .. } | Shortcut::GatheredSums { .. },
+                Destination::Register(out),
+            ) => Some(out),
+            _ => None,
+        }
+    }
 }
 
 /// The places that a gather reads.

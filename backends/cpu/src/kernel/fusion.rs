@@ -3,7 +3,7 @@
 use super::code::{Destination, Fusion, Shortcut, Source};
 use super::fold::Partial;
 use super::{Failure, Frame, Launch, Span, Tile};
-use flatwork_segmented::simd::{BLOCK, Lanes, Terms, padded};
+use flatwork_segmented::simd::{BLOCK, Lanes, RowTile, Terms, padded};
 
 impl<'a> Launch<'a> {
     #[inline(never)]
@@ -26,7 +26,7 @@ impl<'a> Launch<'a> {
             }
         };
         if done.is_some() {
-            if let (Shortcut::GatheredSums { .. }, Destination::Register(out)) = (&fusion.shortcut, fusion.out) {
+            if let Some(out) = fusion.sums() {
                 frame.mark_summed(out);
             }
             return Ok(());
@@ -58,15 +58,22 @@ impl<'a> Launch<'a> {
                 self.cpu.isa.compress(rows.width(row))(mask, dense(rows.lanes(row))?, out);
                 None
             }
+            Shortcut::ProductSums { f, factors: [a, b] } => {
+                let factors = [dense(frame.lanes(a))?, dense(frame.lanes(b))?];
+                return sums(tile, out, |rows, out| (f.rows)(rows, factors, out), |n| Some((f.one)(n, factors)));
+            }
+            Shortcut::Counts { x } => {
+                let (isa, x) = (self.cpu.isa, dense(frame.lanes(x))?);
+                let of_rows = |rows: &RowTile, out: &mut [u8]| {
+                    isa.count_rows()(rows, x, out);
+                    Some(())
+                };
+                return sums(tile, out, of_rows, |n| Some(isa.count_one()(n, x)));
+            }
             Shortcut::GatheredSums { f, from, factors } => {
                 let (indices, factors) = (dense(frame.lanes(from.indices))?, factors.map(|reg| frame.lanes(reg)));
                 let terms = Terms { indices, source: self.within_bound(from), factors };
-                match tile.span {
-                    Span::Rows(tile) => (f.rows)(tile, terms, out)?,
-                    Span::Piece(_) => out[..8].copy_from_slice(&(f.one)(tile.len, terms)?.to_le_bytes()),
-                    _ => return None,
-                }
-                None
+                return sums(tile, out, |rows, out| (f.rows)(rows, terms, out), |n| (f.one)(n, terms));
             }
         };
         failure.is_none().then_some(())
@@ -76,6 +83,20 @@ impl<'a> Launch<'a> {
         let buffer = self.data[buffer].buffer();
         let len = bound.map_or(buffer.len(), |bound| buffer.len().min(self.data[bound].size()));
         &buffer.bytes()[..len * buffer.ty().width()]
+    }
+}
+
+/// Writes the sum of each row of a tile, or the bits of the sum of a piece.
+fn sums(
+    tile: Tile,
+    out: &mut [u8],
+    of_rows: impl FnOnce(&RowTile, &mut [u8]) -> Option<()>,
+    of_piece: impl FnOnce(usize) -> Option<u64>,
+) -> Option<()> {
+    match tile.span {
+        Span::Rows(rows) => of_rows(rows, out),
+        Span::Piece(_) => of_piece(tile.len).map(|bits| out[..8].copy_from_slice(&bits.to_le_bytes())),
+        Span::Subset(_) | Span::Picked(_) => None,
     }
 }
 

@@ -1,8 +1,7 @@
 //! Rough figures for a nest: how long its tiles should be, what to prefetch, and what an element costs.
 
 use crate::kernel::code::{
-    Combiner, Destination, Effort, Extent, Folding, Instruction, Outer, Reg, Registers, RowShortcut, Shortcut, Stage,
-    Step,
+    Combiner, Destination, Effort, Extent, Folding, Instruction, Outer, Reg, Registers, RowShortcut, Stage, Step,
 };
 use crate::kernel::cuts::ROW_EFFORT;
 use flatwork_lifting::flat::{Op, Program, ValueId};
@@ -54,7 +53,7 @@ fn for_each_unwritten(instruction: &Instruction, f: &mut dyn FnMut(Reg)) {
     match *instruction {
         Instruction::Load { out, .. } | Instruction::Expand { from: Outer::Root(_), out } => f(out),
         Instruction::Fused(ref fusion) => {
-            if let (Shortcut::GatheredSums { .. }, Destination::Register(out)) = (&fusion.shortcut, fusion.out) {
+            if let Some(out) = fusion.sums() {
                 f(out);
             }
             for instruction in &fusion.instructions {

@@ -4,7 +4,7 @@ use super::Lowering;
 use crate::kernel::code::{Destination, Fusion, Instruction, Outer, Reg, Shortcut, Source, Step};
 use flatwork_lifting::flat::{Fold, Op, Program, ROOT, ValueId};
 use flatwork_lifting::plan;
-use flatwork_segmented::{BinaryOp, Reduction};
+use flatwork_segmented::{BinaryOp, Reduction, ScalarType};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How many times each value is an operand, an extent or a result. A step that several stages repeat counts once.
@@ -38,7 +38,16 @@ impl Lowering<'_> {
     pub(super) fn fuse(&mut self, level: usize, steps: &[plan::Step]) -> Option<usize> {
         let plan::Step::Compute(first) = steps[0] else { return None };
         match self.flat[first].op {
-            Op::Binary(op) => self.map_with_row(level, first, op).map(|()| 1),
+            Op::Binary(op) => {
+                self.map_with_row(level, first, op).or_else(|| self.product_sums(level, first)).map(|()| 1)
+            }
+            Op::Cast(ScalarType::U64)
+                if self.summed.contains(&first) && self.flat[self.flat[first].args[0]].ty() == ScalarType::Bool =>
+            {
+                let x = self.operand(level, self.flat[first].args[0]);
+                self.emit_fused(level, Shortcut::Counts { x }, &[x], &[first], None);
+                Some(1)
+            }
             Op::Bounds | Op::Read => self.gather(level, steps),
             _ => None,
         }
@@ -55,6 +64,15 @@ impl Lowering<'_> {
         let x = self.operand(level, x);
         let Outer::Row(row) = self.outer(level, per_row) else { unreachable!("{per_row} is not of the root") };
         self.emit_fused(level, Shortcut::MapWithRow { f, x, row }, &[x], &[id], Some(per_row));
+        Some(())
+    }
+
+    fn product_sums(&mut self, level: usize, id: ValueId) -> Option<()> {
+        let product = &self.flat[id];
+        let applies = product.op == Op::Binary(BinaryOp::Mul) && self.summed.contains(&id);
+        let f = self.isa.product_sums(product.ty()).filter(|_| applies)?;
+        let factors = [0, 1].map(|index| self.operand(level, product.args[index]));
+        self.emit_fused(level, Shortcut::ProductSums { f, factors }, &factors, &[id], None);
         Some(())
     }
 
@@ -124,10 +142,10 @@ impl Lowering<'_> {
         level.steps.push(Step { instruction: Instruction::Fused(Box::new(fusion)), is_repeat });
     }
 
-    /// Notes the floats that `sinks` sum, and that nothing else uses.
+    /// Notes the values that `sinks` sum, and that nothing else uses.
     pub(super) fn find_summed(&mut self, sinks: &[ValueId]) {
         for sink in sinks.iter().map(|&id| &self.flat[id]) {
-            if sink.op == Op::Fold(Fold::Reduce, Reduction::Sum) && sink.ty().is_float() {
+            if sink.op == Op::Fold(Fold::Reduce, Reduction::Sum) {
                 let (axis, terms) = (sink.args[0], sink.args[1]);
                 self.summed.extend((self.flat[terms].axis == axis && self.uses[&terms] == 1).then_some(terms));
             }
