@@ -124,21 +124,10 @@ pub fn components(g: Graph) -> Arr<u32> {
 #[doc = example!("assert_eq!(eval(&[vec![1, 2], vec![0, 2], vec![0, 1]], flatwork::graph::triangles)?, 1);")]
 #[track_caller]
 pub fn triangles(g: Graph) -> Exp<usize> {
-    // Renumbered by degree, no node has more than √m neighbours above it.
-    let by_degree = g.indices().sort_by_key(|u| g.at(u).len());
-    let number = by_degree.zip(g.indices()).scatter(g.indices());
-    let up = g.indices().zip(by_degree).map(|(u, old)| number.gather(g.at(old)).filter(|v| v.gt(u)).unique());
-    // Each node marks a hashed slot for each of those, which rules out most searches at the cost of one read.
-    let slot = |w: Exp<u32>, slots: Exp<usize>| w.wrapping_mul(0x9e37_79b9).cast::<usize>().wrapping_mul(slots) >> 32;
-    let marks = up.map(|ws| {
-        let slots = 16 * ws.len() + 1;
-        ws.map(|w| (slot(w, slots), true)).scatter(repeat(false, slots))
-    });
-    let closed = |v, later: Arr<u32>| {
-        let (above, marks) = (up.at(v), marks.at(v));
-        later.filter(|w| marks.at(slot(w, marks.len()))).count(|w| above.binary_search(w).is_some())
-    };
-    up.map(|vs| vs.enumerate().map(|(i, v)| closed(v, vs.skip(i + 1))).sum()).sum()
+    // No node has more than √m neighbours of a higher degree. Its number breaks the ties.
+    let rank = g.indices().zip(g).map(|(u, vs)| (vs.len().min(u32::MAX as usize) << 32) | u.cast::<usize>());
+    let up = g.zip(rank).map(|(vs, own)| vs.filter(|v| rank.at(v).gt(own)).unique());
+    up.map(|vs| vs.map(|v| up.at(v).count(|w| vs.binary_search(w).is_some())).sum()).sum()
 }
 
 /// The lightest (end, end, weight) edges that connect all that `edges` do, lightest first. Of equal weights the earlier

@@ -115,20 +115,19 @@ impl<F: Float> GatExp<F> {
     )]
     #[track_caller]
     pub fn apply<X: Feature<F>>(self, g: Graph, x: Arr<Vec<X>>, dropout: Dropout) -> Dense<F> {
-        let outputs = self.sender.width();
-        let h = X::project(x, self.weight).map(|row| row.chunks(outputs));
-        let score = |by: Dense<F>| h.map(|heads| by.zip(heads).map(|(by, h)| by.dot(h)));
-        let (receiving, sending) = (score(self.receiver), score(self.sender));
+        let (heads, outputs) = (self.sender.len(), self.sender.width());
+        let h = X::project(x, self.weight);
+        let [receiving, sending] = [self.receiver, self.sender]
+            .map(Arr::concat)
+            .map(|by| h.map(|h| by.zip(h).reshape(heads, outputs).map(|head| head.map(|(by, h)| by * h).sum())));
         // A `zip` would check this too, but then what the gradient needs of a constant graph would not be constant.
         let bias =
             ensure(g.len().eq(x.len()), "the graph and the features differ in their numbers of nodes", self.bias);
         g.enumerate().map(|(u, vs)| {
-            let heads = receiving.at(u).enumerate().map(|(k, receiving)| {
-                let weights = vs.map(|v| leaky_relu(receiving + sending.at(v).at(k), 0.2)).softmax();
-                let weights = dropout.fork((u, k)).apply_to_row(weights);
-                vs.zip(weights).map(|(v, weight)| weight * h.at(v).at(k)).sum_rows(outputs)
-            });
-            bias + heads.concat()
+            let receiving = receiving.at(u);
+            let scores = vs.map(|v| (receiving + sending.at(v)).map(|score| leaky_relu(score, 0.2)));
+            let weights = dropout.fork(u).apply(scores.softmax_rows(heads));
+            bias + vs.zip(weights).map(|(v, weights)| h.at(v) * weights.repeat_each(outputs)).sum_rows(bias.len())
         })
     }
 }

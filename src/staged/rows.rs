@@ -3,6 +3,24 @@
 use crate::recording::stage;
 use crate::{Arr, Element, Exp, Float, Index, IntoStaged, Num, Of};
 
+impl<T: Element> Arr<T> {
+    /// Cuts into `rows` rows of `width` elements, with no copy. It is an error unless those are all that there are.
+    ///
+    #[doc = example!("assert_eq!(eval(&[1, 2, 3, 4], |xs| xs.reshape(2, 2))?.to_vec(), [[1, 2], [3, 4]]);")]
+    #[track_caller]
+    pub fn reshape(self, rows: impl Index, width: impl Index) -> Arr<Vec<T>> {
+        stage(|s| s.reshape(s.id(self), s.id(rows), s.id(width)))
+    }
+
+    /// Each element `times` times over, with no copy. So a number for each head meets each of the head's features.
+    ///
+    #[doc = example!("assert_eq!(eval(&[1, 2], |xs| xs.repeat_each(3))?.to_vec(), [1, 1, 1, 2, 2, 2]);")]
+    #[track_caller]
+    pub fn repeat_each(self, times: impl Index) -> Self {
+        stage(|s| s.repeat_each(s.id(self), s.id(times)))
+    }
+}
+
 impl<T: Element> Arr<Vec<T>> {
     /// The common length of the rows: an error if they differ, and 0 if there are none.
     ///
@@ -57,6 +75,20 @@ impl<T: Num> Arr<Vec<T>> {
         T: Float,
     {
         stage(|s| s.mean_rows(s.id(self), s.id(width)))
+    }
+
+    /// The rows, with the [`softmax`](Arr::softmax) of each of `width` columns. A row of another length is an error.
+    ///
+    #[doc = example!(
+        "let weights = eval(&[vec![3.0, 0.0], vec![3.0, -1e9]], |rows| rows.softmax_rows(2))?;",
+        "assert_eq!(weights.to_vec(), [[0.5, 1.0], [0.5, 0.0]]);"
+    )]
+    #[track_caller]
+    pub fn softmax_rows(self, width: impl Index) -> Self
+    where
+        T: Float,
+    {
+        stage(|s| s.softmax_rows(s.id(self), s.id(width)))
     }
 
     /// The matrix product. It is an error unless the rows of `other` are equally long, and each row of `self` has a

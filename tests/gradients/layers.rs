@@ -111,6 +111,18 @@ fn attention_by_chunks() {
 }
 
 #[test]
+fn attention_with_heads_side_by_side() {
+    check_twice((&matrix(1, 5, 6), &matrix(2, 3, 2)), &small_graph(), |(x, by), g| {
+        let scores = x.map(|row| by.concat().zip(row).reshape(3, 2).map(|head| head.map(|(by, x)| by * x).sum()));
+        g.map(|vs| {
+            let weights = scores.gather(vs).softmax_rows(3);
+            vs.zip(weights).map(|(v, weights)| x.at(v) * weights.repeat_each(2)).sum_rows(6)
+        })
+    });
+    check_twice(&numbers(1, 15), &small_graph(), |flat, g| g.map(|vs| flat.reshape(5, 3).gather(vs).each(Exp::sin)));
+}
+
+#[test]
 fn messages_along_a_list_of_edges() {
     let edges = [(0u32, 1u32), (2, 1), (1, 0), (2, 2)];
     check_twice(&matrix(1, 3, 2), &edges, |h, edges| {

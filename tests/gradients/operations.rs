@@ -51,6 +51,9 @@ fn work_that_does_not_depend_on_the_element() {
 fn views() {
     check_rows(|xs| (xs.reverse(), xs.take(2), xs.skip(1), xs.append(xs.map(Exp::sin)), xs.push(xs.sum())));
     check_rows(|xs| (xs.chunks(2), repeat(xs, 2), array([xs, xs.skip(2)]), xs.get(1).unwrap_or(1.0)));
+    check_rows(|xs| (xs.repeat_each(3), xs.repeat_each(xs.len()).skip(1), xs.repeat_each(2).reshape(xs.len(), 2)));
+    check_rows(|xs| xs.append(xs.map(Exp::sin)).reshape(2, xs.len()).map(|row| (row.sum(), row.reverse())).skip(1));
+    check_rows(|xs| xs.append(xs.map(Exp::sin)).reshape(xs.len(), 2).softmax_rows(2));
     check_rows(|xs| xs.enumerate().map(|(i, x)| xs.take(i + 1).map(|y| x * y).sum() + xs.skip(i).at(0)));
     check_rows(|xs| select(xs.sum().gt(0.0), xs, xs.reverse()).zip(xs).map(|(a, b)| a * b.exp()));
 }

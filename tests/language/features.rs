@@ -170,6 +170,50 @@ fn each_head_has_its_own_weights() {
 }
 
 #[test]
+fn heads_side_by_side_have_their_own_dots_and_weights() {
+    let g = skewed_rows(9, 9);
+    for (heads, outputs) in [(8, 8), (1, 7), (3, 5), (16, 1), (32, 2), (20, 4), (2, 16), (3, 40), (0, 4), (4, 0)] {
+        let (width, x) = (heads * outputs, matrix(9, heads * outputs));
+        let score = |u: usize, v: u32, head: usize| {
+            let [own, other] = [u, v as usize].map(|node| &x[node][head * outputs..][..outputs]);
+            dot(own, other)
+        };
+        let heard = |u: usize, j: usize| sum(g[u].iter().map(|&v| score(u, v, j / outputs) * x[v as usize][j]));
+        let expected: Rows = (0..9).map(|u| (0..width).map(|j| heard(u, j)).collect()).collect();
+        let layer = |(g, x): (Arr<Vec<u32>>, Dense)| {
+            g.zip(x).map(|(vs, own)| {
+                let scores = |row: Arr<f32>| {
+                    own.reshape(heads, outputs).zip(row.reshape(heads, outputs)).map(|(own, row)| own.dot(row))
+                };
+                x.gather(vs).map(|row| row * scores(row).repeat_each(outputs)).sum_rows(width)
+            })
+        };
+        let repeated = |row: &Vec<f32>| row.iter().flat_map(|&x| vec![x; outputs]).collect::<Vec<_>>();
+        for x in &layouts(&x) {
+            check((&g, x), layer, expected.clone());
+            check(x, |x| x.map(|row| row.repeat_each(outputs)), x.to_vec().iter().map(repeated).collect());
+        }
+    }
+}
+
+#[test]
+fn a_row_that_does_not_fill_its_shape_is_an_error() {
+    let message = "2 rows of 2 elements are not the 3 that there are";
+    check_error(matrix(2, 3), |x| x.map(|row| row.reshape(2, 2)), ErrorKind::Shape, message);
+    check_error(&[1, 2], |xs| xs.reshape(-1, 2), ErrorKind::Shape, "the size -1 is negative");
+    let message = "2 times 9223372036854775808 elements are too many for one array";
+    check_error(&[1, 2], |xs| xs.repeat_each(1u64 << 63).len(), ErrorKind::Limit, message);
+}
+
+#[test]
+fn each_column_has_its_own_softmax() {
+    let (low, rows) = (f32::NEG_INFINITY, |rows: &[[f32; 3]]| rows.iter().map(|row| row.to_vec()).collect::<Rows>());
+    let scores = vec![rows(&[[-2e4, low, 1.0], [-2e4, low, low]]), vec![], rows(&[[5.0, 6.0, 7.0]])];
+    let expected = vec![rows(&[[0.5, 0.0, 1.0], [0.5, 0.0, 0.0]]), vec![], rows(&[[1.0; 3]])];
+    check(&scores, |scores| scores.map(|rows| rows.softmax_rows(3)), expected);
+}
+
+#[test]
 fn a_bad_edge_or_width_is_an_error() {
     let m = vec![vec![(0u32, 1.0f32)], vec![], vec![(1, 1.0), (5, 1.0)]];
     let layer = |(m, x, width): (Sparse, Dense, Exp<usize>)| m.map(|row| row.map(|(v, a)| a * x.at(v)).sum_rows(width));

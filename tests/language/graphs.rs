@@ -156,6 +156,30 @@ fn triangles_match_trying_every_triple() {
     check(&rows, |g| graph::triangles(untidy(g)), expected);
 }
 
+#[test]
+fn a_count_of_members_is_what_the_searches_give() {
+    let (sorted, far) = (vec![1, 1, 4, 9, 70], vec![4, 1 << 30, u32::MAX]);
+    let rows: Vec<Vec<u32>> =
+        vec![sorted, vec![], vec![9, 1, 4, 70], far, (0..300).step_by(3).collect(), vec![9], vec![0]];
+    let pairs: Vec<_> = (0..7u32).flat_map(|set| (0..7u32).map(move |keys| (set, keys))).collect();
+    let searches = |(rows, pairs): (Graph, Arr<(u32, u32)>)| {
+        pairs.map(|(set, keys)| {
+            let set = rows.at(set);
+            rows.at(keys).map(|key| set.binary_search(key).is_some())
+        })
+    };
+    let found = flatwork::eval_on(&flatwork::Reference, (&rows, &pairs), searches).unwrap().to_vec();
+    let expected: Vec<_> = found.iter().map(|row| row.iter().filter(|&&found| found).count()).collect();
+    assert_eq!(expected[..7], [5, 0, 4, 1, 1, 1, 0]);
+    let counts = |(rows, pairs): (Graph, Arr<(u32, u32)>)| {
+        pairs.map(|(set, keys)| {
+            let set = rows.at(set);
+            rows.at(keys).count(|key| set.binary_search(key).is_some())
+        })
+    };
+    check((&rows, &pairs), counts, expected);
+}
+
 /// The minimum spanning forest of `n` nodes.
 fn boruvka(edges: Arr<(u32, u32, f64)>, n: Exp<u32>) -> Arr<(u32, u32, f64)> {
     let crossing = |edges: Arr<(u32, u32, f64)>, root: Arr<u32>| edges.filter(|(u, v, _)| root.at(u).ne(root.at(v)));

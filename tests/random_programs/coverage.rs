@@ -65,7 +65,7 @@ fn required() -> Vec<String> {
     let ops = names!(
         Op: Input Param Literal Tuple Field Unary Binary Cast Narrow Select Require Bounds SameLength Len At Map Concat
         Reduce ReduceWith PrefixSum ScanWith ScatterAdd Cond While Bits Print Scatter Sort Argsort Fix Recurse Mark
-        ScatterExtreme
+        ScatterExtreme Kept
     );
     let mut all: Vec<_> = generator::productions().map(|production| production.name.to_owned()).collect();
     // A finished program has no marks.

@@ -33,13 +33,27 @@ impl Formulas<'_> {
 
     /// Whether `id` is arithmetic on an entry of a table over `vars`, and on two or more other reads.
     pub fn computes_on_table(&self, id: FormulaId, vars: &[Var]) -> bool {
-        let is_entry = |entry: FormulaId| {
-            let table = vars.iter().try_rfold(entry, |part, &var| match (self[part].form, &self[part].args[..]) {
-                (Form::Apply(Op::At), &[rows, index]) if self[index].form == Form::Var(var) => Some(rows),
-                _ => None,
-            });
-            table.is_some_and(|table| matches!(self[table].form, Form::Node(_)))
-        };
+        let reads = self.reads(id, vars);
+        reads.len() > 2 && reads.into_iter().any(|read| self.table_of(read, vars).is_some())
+    }
+
+    /// Whether `id` is arithmetic on an entry of one of `tables`, which are over `vars`.
+    pub fn computes_on(&self, id: FormulaId, vars: &[Var], tables: &[FormulaId]) -> bool {
+        let is_entry = |read| self.table_of(read, vars).is_some_and(|table| tables.contains(&table));
+        !tables.is_empty() && !is_entry(id) && self.reads(id, vars).into_iter().any(is_entry)
+    }
+
+    /// The table that has `entry` at the indices `vars`.
+    pub fn table_of(&self, entry: FormulaId, vars: &[Var]) -> Option<FormulaId> {
+        let table = vars.iter().try_rfold(entry, |part, &var| match (self[part].form, &self[part].args[..]) {
+            (Form::Apply(Op::At), &[rows, index]) if self[index].form == Form::Var(var) => Some(rows),
+            _ => None,
+        });
+        table.filter(|&table| matches!(self[table].form, Form::Node(_)))
+    }
+
+    /// The reads in `id` that vary with `vars`.
+    fn reads(&self, id: FormulaId, vars: &[Var]) -> Vec<FormulaId> {
         let (mut reads, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![id]);
         while let Some(id) = pending.pop() {
             match self[id].form {
@@ -48,7 +62,7 @@ impl Formulas<'_> {
                 _ => pending.extend(&self[id].args),
             }
         }
-        reads.len() > 2 && reads.into_iter().any(is_entry)
+        reads
     }
 
     /// `id`, computed once for each index of `scope`, however often it is used.

@@ -33,6 +33,30 @@ impl Sweep<'_> {
         (self.extent_of(column, scope)? == self.f.binary(Min, stride, left)).then_some(column)
     }
 
+    /// Whether `index` is `row * stride + column`, for two loops of `scope` that reshape `array`. Gives those two.
+    pub(super) fn fills(&mut self, index: FormulaId, array: NodeId, scope: &[Binder]) -> Option<[FormulaId; 2]> {
+        let [start, column] = self.f.operands(index, WrappingAdd)?;
+        let [row, stride] = self.f.operands(start, WrappingMul)?;
+        let (rows, fits) = self.f.required(self.extent_of(row, scope)?)?;
+        let ([total, len], array) = (self.f.operands(fits, Eq)?, self.value(array));
+        let width = self.extent_of(column, scope)?;
+        (len == self.f.len(array) && self.grid(total, stride)? == [rows, width]).then_some([row, column])
+    }
+
+    /// Whether `index` is `i / stride`, for a loop of `scope` that takes each element of `array` that many times.
+    pub(super) fn repeats(&mut self, index: FormulaId, array: NodeId, scope: &[Binder]) -> bool {
+        let grid = self.f.operands(index, Div).and_then(|[i, stride]| self.grid(self.extent_of(i, scope)?, stride));
+        grid.is_some_and(|[rows, _]| self.covers(rows, array))
+    }
+
+    /// The rows and the width, if `total` is their checked product and `stride` is `max(width, 1)`.
+    fn grid(&mut self, total: FormulaId, stride: FormulaId) -> Option<[FormulaId; 2]> {
+        let (product, fits) = self.f.required(total)?;
+        let ([rows, width], most) = (self.f.operands(product, WrappingMul)?, self.f.literal(u64::MAX));
+        let is_checked = self.f.operands(fits, Le)? == [rows, self.f.binary(Div, most, stride)];
+        (is_checked && stride == self.f.at_least_one(width)).then_some([rows, width])
+    }
+
     /// If `index` is that of a loop of `scope`: the length of the loop.
     pub(super) fn extent_of(&self, index: FormulaId, scope: &[Binder]) -> Option<FormulaId> {
         let Form::Var(var) = self.f[self.f.bare(index)].form else { return None };

@@ -218,6 +218,16 @@ impl<'b> Formulas<'b> {
         (self[id].form == Form::Apply(Op::Binary(op))).then(|| [self[id].args[0], self[id].args[1]])
     }
 
+    /// The value and the condition, if `id` requires one.
+    pub fn required(&self, id: FormulaId) -> Option<(FormulaId, FormulaId)> {
+        matches!(self[id].form, Form::Apply(Op::Require(_))).then(|| (self[id].args[0], self[id].args[1]))
+    }
+
+    pub fn at_least_one(&mut self, size: FormulaId) -> FormulaId {
+        let one = self.literal(1u64);
+        self.binary(BinaryOp::Max, size, one)
+    }
+
     pub fn is_true(&self, id: FormulaId) -> bool {
         self[id].form == Form::Apply(Op::Literal(true.into()))
     }

@@ -138,7 +138,7 @@ impl Sweep<'_> {
         let mut choices = 0;
         let mut arranges = |node: &Node| {
             choices += usize::from(matches!(node.op, Op::Select | Op::Cond));
-            let calculates = matches!(node.op, Op::Unary(_) | Op::Binary(_) | Op::Cast(_));
+            let calculates = matches!(node.op, Op::Unary(_) | Op::Binary(_) | Op::Cast(_) | Op::Kept);
             is_loop_free(node) && !(calculates && super::holds_floats(&node.ty)) && choices <= MAX_CHOICES
         };
         self.b.inspect(|program| all_nodes(program, body, &mut arranges))
@@ -187,7 +187,7 @@ impl<'b> Sweep<'b> {
 fn is_simple(node: &Node) -> bool {
     use Op::*;
     match node.op {
-        Literal(_) | Tuple | Field(_) | Unary(_) | Binary(_) | Cast(_) | Narrow(_) | Bits | Select => true,
+        Literal(_) | Tuple | Field(_) | Unary(_) | Binary(_) | Cast(_) | Narrow(_) | Bits | Kept | Select => true,
         Require(_) | Print(_) | Bounds | SameLength | Len | At => true,
         Mark(_) => node.regions.is_empty(),
         _ => false,

@@ -92,9 +92,15 @@ impl Builder {
 
     /// `true`, once every scalar of `a` is computed, and `b` is known to have the same shape.
     fn witness(&self, a: NodeId, b: NodeId) -> NodeId {
+        let computed = |x| self.not(self.binary(BinaryOp::Lt, x, x));
         let parts = self.leaf_pairs(a, b).into_iter().map(|(a, b)| match self.ty(a) {
+            // With no zip, the scalars stay in the loop that makes them.
+            Type::Array(element) if element.scalar().is_some() => {
+                let len = self.apply(Op::SameLength, &[self.len(a), self.len(b)]);
+                self.binary(BinaryOp::And, computed(len), self.min(self.map(a, computed)))
+            }
             Type::Array(_) => self.min(self.zip_with(a, b, |a, b| self.witness(a, b))),
-            _ => self.not(self.binary(BinaryOp::Lt, a, a)),
+            _ => computed(a),
         });
         parts.reduce(|all, next| self.binary(BinaryOp::And, all, next)).unwrap_or_else(|| self.literal(true))
     }
@@ -126,6 +132,8 @@ struct Sweep<'b> {
     definitions: FxHashMap<FormulaId, FormulaId>,
     /// The first node that was found to have each value.
     origins: FxHashMap<FormulaId, NodeId>,
+    /// The tables of gradients that are [kept](Op::Kept).
+    kept: Vec<FormulaId>,
     site: Site,
 }
 
@@ -144,9 +152,9 @@ impl<'b> Sweep<'b> {
                 }
             }
         });
-        let (positions, pending, values, scopes, varies, definitions, origins) = Default::default();
+        let (positions, pending, values, scopes, varies, definitions, origins, kept) = Default::default();
         let (f, site) = (Formulas::new(b), b.site());
-        Self { b, f, x, active, items, positions, pending, values, scopes, varies, definitions, origins, site }
+        Self { b, f, x, active, items, positions, pending, values, scopes, varies, definitions, origins, kept, site }
     }
 
     fn run(mut self, y: NodeId, dy: NodeId, witness: Option<NodeId>) -> NodeId {

@@ -170,13 +170,14 @@ impl Builder {
     fn group_within(&self, pairs: NodeId, len: NodeId) -> NodeId {
         let (keys, zero) = (self.column(pairs, 0), self.literal(0u64));
         let order = self.argsort(keys);
+        // Stored, so that each group is read in order.
+        let arranged = |xs| self.map(order, |i| self.each(self.read(xs, i), &mut |x| self.keep(x)));
         // Only this step, of one pair for each distinct key, needs `len`.
-        let sizes = self.map(self.runs(self.permute(keys, order), |key| key), |run| {
+        let sizes = self.map(self.runs(arranged(keys), |key| key), |run| {
             self.tuple(&[self.binary(Min, self.narrow(self.read(run, zero), ScalarType::U64), len), self.len(run)])
         });
         let counts = self.apply(Op::Scatter, &[sizes, self.repeat(zero, self.successor(len))]);
-        // A gather is stored, so that each group is read in order.
-        let (starts, sorted) = (self.prefix_sum(counts), self.gather(self.column(pairs, 1), order));
+        let (starts, sorted) = (self.prefix_sum(counts), arranged(self.column(pairs, 1)));
         self.generate(len, |row| self.window(sorted, self.read(starts, row), self.read(counts, row)))
     }
 }

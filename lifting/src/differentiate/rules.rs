@@ -20,8 +20,18 @@ impl Sweep<'_> {
         let terms = self.gather_terms(id, node, scope, terms);
         match node.op {
             Op::Unary(_) | Op::Binary(_) | Op::Cast(_) => {
-                let gradient = self.scalar(scope, &terms);
+                let mut gradient = self.scalar(scope, &terms);
+                // Both operands would compute it again, and there is room for a table of this size.
+                let splits = node.args.iter().filter(|arg| self.active.contains(arg)).count() > 1;
+                if splits && self.f.computes_on(gradient, &loops(scope), &self.kept) {
+                    gradient = self.keep(scope, gradient);
+                }
                 self.arithmetic(id, node, scope, gradient);
+            }
+            Op::Kept => {
+                let gradient = self.total(scope, &terms).expect("a node is visited for its terms");
+                let gradient = self.keep(scope, gradient);
+                self.send(node.args[0], Term::new(scope, gradient));
             }
             Op::Reduce(op) => self.reduction(op, node, scope, &terms),
             Op::Concat => self.concat(id, node, scope, terms),
@@ -56,7 +66,9 @@ impl Sweep<'_> {
                 |term: &Term| !loops(&term.beyond(scope)).is_empty() || self.f.computes_on_table(term.value, &vars);
             if terms.iter().all(|term| term.views.is_empty() && is_due(term)) {
                 let total = self.total(scope, &terms).expect("a node is visited for its terms");
-                return vec![Term::new(scope, self.f.tabulate(scope, total))];
+                let is_kept = self.f.computes_on(total, &vars, &self.kept);
+                let entry = if is_kept { self.keep(scope, total) } else { self.f.tabulate(scope, total) };
+                return vec![Term::new(scope, entry)];
             }
         }
         let limit = if node.ty.scalar().is_some() { 1 } else { MAX_TERMS };
@@ -76,6 +88,14 @@ impl Sweep<'_> {
     fn tabulated(&mut self, id: NodeId, scope: &[Binder], terms: Vec<Term>) -> FormulaId {
         let gradient = self.whole(id, scope, terms);
         self.f.tabulate(scope, gradient)
+    }
+
+    /// `gradient`, from a table that its readers do not compute again.
+    fn keep(&mut self, scope: &[Binder], gradient: FormulaId) -> FormulaId {
+        let kept = self.f.apply(Op::Kept, &[gradient]);
+        let entry = self.f.tabulate(scope, kept);
+        self.kept.extend(self.f.table_of(entry, &loops(scope)));
+        entry
     }
 
     /// The gradient of a float that has terms.
@@ -123,7 +143,17 @@ impl Sweep<'_> {
         };
         let reach = match self.extent_of(index, scope) {
             Some(extent) if is_whole(self, index) && self.covers(extent, array) => Reach::All,
+            None if let Some([row, column]) = self.fills(index, array, scope)
+                && is_whole(self, column) =>
+            {
+                if is_whole(self, row) {
+                    Reach::Grid
+                } else {
+                    Reach::Chunk
+                }
+            }
             None if self.tiles(index, array, scope).is_some_and(|column| is_whole(self, column)) => Reach::Chunk,
+            None if self.repeats(index, array, scope) && is_whole(self, index) => Reach::Repeated,
             _ => Reach::Unknown,
         };
         if reach != Reach::All {
@@ -138,7 +168,8 @@ impl Sweep<'_> {
     fn map(&mut self, node: &Node, scope: &[Binder], mut term: Term) {
         let (body, inside) = (node.regions[0], self.open_map(scope, node));
         let Some(&Step::Index(Position { index, reach })) = term.path.last() else { unreachable!("it is an array") };
-        let is_own = reach == Reach::All && self.invert(index, index, &term.beyond(scope)).is_some();
+        let is_own = matches!(reach, Reach::Grid | Reach::Repeated)
+            || reach == Reach::All && self.invert(index, index, &term.beyond(scope)).is_some();
         if !term.views.is_empty() || !is_own && self.is_view(body) {
             let position = term.pop_position();
             term.views.push((Var::Of(body), position));
@@ -208,6 +239,14 @@ impl Sweep<'_> {
         let (var, position) = (loops(&flat)[loops(scope).len()], self.f.binary(WrappingAdd, start, column));
         for term in terms {
             let mut term = self.transpose(term, &flat);
+            // A sum is finished in the one loop that its reads run along.
+            if loops(scope).is_empty()
+                && term.path.is_empty()
+                && term.views.is_empty()
+                && !loops(&term.beyond(&flat)).is_empty()
+            {
+                term = Term::new(&flat, self.scalar(&flat, &[term]));
+            }
             term.binders.splice(..flat.len(), nested.iter().copied());
             self.f.substitute_in(&mut term, var, position);
             term.path.extend([column, row].map(|index| Step::at(index, Reach::All)));

@@ -56,6 +56,10 @@ pub(super) enum Reach {
     All,
     /// It is `row * stride + column`, where the column is such an index for that chunk of the array.
     Chunk,
+    /// It is such a place in a chunk, where the row too is such an index, and the chunks are all `stride` long.
+    Grid,
+    /// It is `index / max(times, 1)`, for a loop of at least `times` indices for each element.
+    Repeated,
 }
 
 impl Step {
@@ -96,6 +100,11 @@ impl Term {
     /// Makes `scope`, which has no new loops, the first of the binders.
     pub fn enter(&mut self, scope: &[Binder]) {
         self.binders = [scope, &self.beyond(scope)].concat();
+    }
+
+    /// The place of a loop among the binders.
+    pub fn place_of(&self, var: Var) -> Option<usize> {
+        self.binders.iter().position(|binder| binder.var() == Some(var))
     }
 
     /// The place of the first loop that comes after all those of `vars`.

@@ -4,11 +4,13 @@
 //! |---|---|
 //! | a loop's index, or that with an offset | the term at the one index that gives `i` |
 //! | the same for all the loops | their sum, if it is `i` |
+//! | a place in a reshaped array | the term at the row `i / width` and the column `i % width` |
+//! | that of an element that is repeated | the sum over its repeats |
 //! | a place in a chunk | that of the chunks, end to end |
 //! | any other, of a float | read from a scatter-add |
 //! | any other, of a row | the sum over the [`readers`](super::readers) of `i` |
 
-use super::formula::{Form, FormulaId};
+use super::formula::{Form, FormulaId, Var};
 use super::term::{Binder, Position, Reach, Scope, Step, Term, by_field, loops};
 use super::{Sweep, holds_floats};
 use crate::nested::{NodeId, Op};
@@ -113,6 +115,8 @@ impl Sweep<'_> {
                 let (reached, is_read) = (self.f.reaches(scope, &term.binders), self.f.binary(Eq, own, index));
                 term.binders.insert(0, Binder::Guard(self.f.when(reached, is_read)));
             }
+            _ if reach == Reach::Grid && self.by_rows(&mut term, scope, index, own).is_some() => {}
+            _ if reach == Reach::Repeated && self.by_repeats(&mut term, scope, index, own).is_some() => {}
             _ if is_last => {
                 let chunked = (reach == Reach::Chunk).then(|| self.by_chunks(term.clone(), scope, index, len));
                 let sums = chunked.flatten().unwrap_or_else(|| self.scatter(term.clone(), scope, index, len));
@@ -154,13 +158,48 @@ impl Sweep<'_> {
         crate::with_stack(|| self.invert(operand, wanted, binders))
     }
 
+    /// Takes out of the term the loops of a row and a column, for the one pair whose `index` is `own`.
+    fn by_rows(&mut self, term: &mut Term, scope: &[Binder], index: FormulaId, own: FormulaId) -> Option<()> {
+        let [start, column] = self.f.operands(index, WrappingAdd)?;
+        let [row, stride] = self.f.operands(start, WrappingMul)?;
+        let [row, column] = [self.loop_of(row, term)?, self.loop_of(column, term)?];
+        (row != column && self.is_steady(stride, term, scope)).then_some(())?;
+        for (var, op) in [(row, Div), (column, Rem)] {
+            let value = self.f.binary(op, own, stride);
+            self.solve(term, term.place_of(var)?, value);
+        }
+        Some(())
+    }
+
+    /// Narrows a loop of the term to the indices whose `index` is `own`.
+    fn by_repeats(&mut self, term: &mut Term, scope: &[Binder], index: FormulaId, own: FormulaId) -> Option<()> {
+        let [repeated, stride] = self.f.operands(index, Div)?;
+        let ([times, _], var) = (self.f.operands(stride, Max)?, self.loop_of(repeated, term)?);
+        self.is_steady(stride, term, scope).then_some(())?;
+        let (place, repeat) = (term.place_of(var)?, self.f.fresh());
+        term.binders[place] = Binder::Loop(repeat, times);
+        let (start, repeat) = (self.f.binary(WrappingMul, own, stride), self.f.var(repeat));
+        let position = self.f.binary(WrappingAdd, start, repeat);
+        self.f.substitute_in(term, var, position);
+        Some(())
+    }
+
+    /// The loop of the term whose index `index` is.
+    fn loop_of(&self, index: FormulaId, term: &Term) -> Option<Var> {
+        let Form::Var(var) = self.f[self.f.bare(index)].form else { return None };
+        term.place_of(var).map(|_| var)
+    }
+
+    /// Whether `stride` is the same for all the loops of the term, and can be computed before them.
+    fn is_steady(&mut self, stride: FormulaId, term: &Term, scope: &[Binder]) -> bool {
+        !self.f.mentions(stride, &loops(&term.binders)) && self.is_safe(stride, scope)
+    }
+
     /// The array of what the term adds to each of `len` floats, which it reaches chunk by chunk.
     fn by_chunks(&mut self, mut term: Term, scope: &[Binder], index: FormulaId, len: FormulaId) -> Option<FormulaId> {
         let [start, column] = self.f.operands(index, WrappingAdd)?;
         let [row, stride] = self.f.operands(start, WrappingMul)?;
-        if self.f.mentions(stride, &loops(&term.binders)) || !self.is_safe(stride, scope) {
-            return None;
-        }
+        self.is_steady(stride, &term, scope).then_some(())?;
         let (vars, one) = ([self.f.fresh(), self.f.fresh()], self.f.literal(1u64));
         let (stride, own_row) = (self.f.binary(Max, stride, one), self.f.var(vars[0]));
         let (last, start) = (self.f.binary(WrappingSub, len, one), self.f.binary(WrappingMul, own_row, stride));

@@ -116,6 +116,12 @@ impl Graph {
         self.path(axis).all(|axis| self[axis].op == Op::Rows || self[axis].axis == ROOT)
     }
 
+    /// Whether `axis` and all above it are regular or follow stored descriptors, so that every kernel knows its positions.
+    pub fn has_positions(&self, axis: AxisId) -> bool {
+        let is_regular = |axis: AxisId| self[axis].op == Op::Axis && self[self[axis].args[0]].axis == ROOT;
+        self.path(axis).all(|axis| self[axis].op == Op::Rows || is_regular(axis))
+    }
+
     /// Whether the host can tell the size of `axis` with no kernel.
     pub fn is_sized(&self, axis: AxisId) -> bool {
         self.path(axis).all(|axis| {
@@ -292,17 +298,18 @@ impl Graph {
             causes.push(self[x].args[1]);
             x = self[x].args[0];
         }
-        if self[x].axis == axis || self[x].ty() == ScalarType::Bool {
+        // The greatest of a `true` for each is the very reduction that waits for a row.
+        if self[x].axis == axis || (self[x].ty(), op) == (ScalarType::Bool, Reduction::Max) {
             return None;
         }
-        let has_elements = if causes.is_empty() {
-            let extent = self.extent(axis);
-            self.is_positive(extent)
-        } else {
+        let extent = self.extent(axis);
+        let mut has_elements = self.is_positive(extent);
+        if !causes.is_empty() {
             let always = self.literal(true);
             let passed = causes.into_iter().fold(always, |passed, cause| self.after(passed, cause));
-            self.fold(Fold::Reduce, Reduction::Max, axis, passed)
-        };
+            let passed = self.fold(Fold::Reduce, Reduction::Max, axis, passed);
+            has_elements = self.add(Op::After, &[has_elements, passed], self[passed].kind);
+        }
         let identity = self.literal(op.identity(self[x].ty()));
         Some(self.select(has_elements, x, identity))
     }

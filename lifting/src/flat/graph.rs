@@ -167,7 +167,7 @@ impl Graph {
     }
 
     pub fn unary(&mut self, op: UnaryOp, x: ValueId) -> ValueId {
-        self.add(Op::Unary(op), &[x], self[x].kind)
+        self.on_lengths(Op::Unary(op), &[x], self[x].kind)
     }
 
     pub fn binary(&mut self, op: BinaryOp, a: ValueId, b: ValueId) -> ValueId {
@@ -192,8 +192,28 @@ impl Graph {
             BinaryOp::And | BinaryOp::Or if a == b => a,
             BinaryOp::And if self.is_literal(a, true) => b,
             BinaryOp::And if self.is_literal(b, true) => a,
-            _ => self.add(Op::Binary(op), &[a, b], Kind::Scalar(op.result(self[a].ty()))),
+            BinaryOp::WrappingAdd if let Some(whole) = self.undivided(a, b) => whole,
+            // This is how a gradient waits for a number, which then need not be computed.
+            BinaryOp::Lt if a == b && self[a].axis != ROOT => {
+                let never = self.literal(false);
+                self.add(Op::After, &[never, a], self[never].kind)
+            }
+            _ => self.on_lengths(Op::Binary(op), &[a, b], Kind::Scalar(op.result(self[a].ty()))),
         }
+    }
+
+    /// `x`, if the two are `x / n * n` and `x % n`.
+    fn undivided(&self, start: ValueId, column: ValueId) -> Option<ValueId> {
+        let ([row, stride], parts) =
+            (self.operands_of(start, BinaryOp::WrappingMul)?, self.operands_of(column, BinaryOp::Rem)?);
+        let is_whole = self.operands_of(row, BinaryOp::Div)? == parts && parts[1] == stride;
+        (is_whole && self.is_at_least_one(stride)).then_some(parts[0])
+    }
+
+    /// `max(x, 1)`, by which no division fails.
+    pub fn at_least_one(&mut self, x: ValueId) -> ValueId {
+        let one = self.literal(1u64);
+        if self.is_at_least_one(x) { x } else { self.add(Op::Binary(BinaryOp::Max), &[x, one], SIZE) }
     }
 
     pub fn cast(&mut self, to: ScalarType, x: ValueId) -> ValueId {

@@ -21,6 +21,7 @@
 
 mod axes;
 mod graph;
+mod lengths;
 mod moving;
 mod print;
 mod verify;
@@ -407,6 +408,7 @@ impl Value {
         let operand = || program[self.args[0]].ty();
         match self.op {
             Op::Unary(op) if op.can_fail(operand()) => Some((Fault::Unary(op), &self.args)),
+            Op::Binary(BinaryOp::Div | BinaryOp::Rem) if program.is_at_least_one(self.args[1]) => None,
             Op::Binary(op) if op.can_fail(operand()) => Some((Fault::Binary(op), &self.args)),
             Op::Cast(ty) if operand().cast_can_fail(ty) => Some((Fault::Cast(ty), &self.args)),
             Op::Check(fault) => Some((fault, &self.args[1..])),
@@ -442,6 +444,16 @@ impl Program {
             x = self[x].args[0];
         }
         x
+    }
+
+    /// Whether `x` is `max(_, 1u64)`.
+    fn is_at_least_one(&self, x: ValueId) -> bool {
+        self[x].op == Op::Binary(BinaryOp::Max) && self[self[x].args[1]].op == Op::Literal(1u64.into())
+    }
+
+    /// The operands of `x`, if it applies `op`.
+    pub fn operands_of(&self, x: ValueId, op: BinaryOp) -> Option<[ValueId; 2]> {
+        (self[x].op == Op::Binary(op)).then(|| [self[x].args[0], self[x].args[1]])
     }
 
     /// The axis that `value` is the position of, if there is one.

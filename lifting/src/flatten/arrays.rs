@@ -298,9 +298,11 @@ impl Flattener<'_> {
     pub(super) fn select(&mut self, condition: ValueId, yes: &Lifted, no: &Lifted) -> Lifted {
         match *yes {
             // Not folded on a literal condition: both sides must be computed, for their errors.
-            Lifted::Scalar(yes) => {
-                Lifted::Scalar(self.graph.add(flat::Op::Select, &[condition, yes, no.scalar()], self.graph[yes].kind))
-            }
+            Lifted::Scalar(yes) => Lifted::Scalar(self.graph.on_lengths(
+                flat::Op::Select,
+                &[condition, yes, no.scalar()],
+                self.graph[yes].kind,
+            )),
             Lifted::Tuple(ref fields) => {
                 Lifted::Tuple(fields.iter().zip(no.fields()).map(|(yes, no)| self.select(condition, yes, no)).collect())
             }

@@ -3,6 +3,7 @@
 //! The flat IR has no guards of its own. Where a guard is false, an operation gets an operand on which it cannot fail,
 //! a check passes, and an axis has no elements.
 
+use super::scopes::divides_safely;
 use super::{Context, Flattener, FrameId, Lifted};
 use crate::Fault;
 use crate::flat::{self, AxisId, Kind, ROOT, ValueId};
@@ -87,6 +88,11 @@ impl Flattener<'_> {
         let (op, first, mut last) = (self.nested.nodes[node].op, args[0].scalar(), args[args.len() - 1].scalar());
         let ty = self.graph[first].ty();
         let can_fail = match op {
+            // A divisor that was fetched from another axis may be junk.
+            _ if divides_safely(self.nested, &self.nested.nodes[node]) => {
+                last = self.graph.at_least_one(last);
+                false
+            }
             Op::Unary(op) => op.can_fail(ty),
             Op::Binary(op) => op.can_fail(ty) && !self.is_safe_divisor_or_shift(op, last),
             Op::Cast(to) => ty.cast_can_fail(to),

@@ -248,6 +248,7 @@ impl Flattener<'_> {
             Op::Literal(value) => Lifted::Scalar(self.graph.literal(value)),
             Op::Tuple => Lifted::Tuple(args.iter().cloned().collect()),
             Op::Field(index) => args[0].fields()[index as usize].clone(),
+            Op::Kept => args[0].clone(),
             Op::Narrow(ty) => Lifted::Scalar(self.graph.narrow(ty, scalar(0))),
             Op::Unary(_) | Op::Binary(_) | Op::Cast(_) => Lifted::Scalar(self.arithmetic(id, frame, &args)),
             Op::Bits => Lifted::Scalar(self.graph.add(flat::Op::Bits, &[scalar(0)], flat::Kind::of(&node.ty))),

@@ -1,7 +1,7 @@
 //! What flattening needs to know of a nested program before it walks it.
 
 use crate::Table;
-use crate::nested::{NodeId, Op, Program, RegionId, structure::Structure};
+use crate::nested::{Node, NodeId, Op, Program, RegionId, structure::Structure};
 use flatwork_segmented::BinaryOp;
 
 /// A body of more operations than this is not worth computing twice.
@@ -21,8 +21,8 @@ pub(super) struct Body {
     pub computes: bool,
     pub can_fail: bool,
     pub has_loops: bool,
-    /// It has loops that are not maps.
-    combines: bool,
+    /// It has loops that are not maps, or a scalar that is to be kept.
+    is_dear: bool,
     operations: usize,
     pub reads: usize,
 }
@@ -38,7 +38,7 @@ impl Body {
 
     /// Whether any one scalar of its result can be computed alone, anywhere.
     pub fn is_formula(&self) -> bool {
-        !self.can_fail && !self.combines
+        !self.can_fail && !self.is_dear
     }
 }
 
@@ -47,7 +47,7 @@ impl<'p> Scopes<'p> {
         let mut bodies = program.regions.map(|_| Body::default());
         for (_, node) in program.nodes.iter() {
             let operand = node.args.first().and_then(|&arg| program.nodes[arg].ty.scalar());
-            let mut body = Body::of(node.op, operand);
+            let mut body = Body::of(if divides_safely(program, node) { Op::Select } else { node.op }, operand);
             for &region in &node.regions {
                 body.has_loops |= node.op == Op::Map && bodies[region].computes;
                 body.include(&bodies[region]);
@@ -87,7 +87,7 @@ impl Body {
             (Op::Unary(op), Some(ty)) => op.can_fail(ty),
             (Op::Binary(op), Some(ty)) => op.can_fail(ty),
             (Op::Cast(to), Some(from)) => from.cast_can_fail(to),
-            (Op::Bits, _) => false,
+            (Op::Bits | Op::Kept, _) => false,
             _ => !arranges,
         };
         let is_scalar = matches!(
@@ -96,6 +96,7 @@ impl Body {
                 | Op::Binary(_)
                 | Op::Cast(_)
                 | Op::Bits
+                | Op::Kept
                 | Op::Print(_)
                 | Op::Require(_)
                 | Op::Bounds
@@ -103,17 +104,24 @@ impl Body {
         );
         let has_loops = !(arranges || is_scalar);
         let (operations, reads) = (is_scalar.into(), (op == Op::At).into());
-        Self { computes: !arranges, can_fail, has_loops, combines: has_loops, operations, reads }
+        Self { computes: !arranges, can_fail, has_loops, is_dear: has_loops || op == Op::Kept, operations, reads }
     }
 
     fn include(&mut self, other: &Self) {
         self.computes |= other.computes;
         self.can_fail |= other.can_fail;
         self.has_loops |= other.has_loops;
-        self.combines |= other.combines;
+        self.is_dear |= other.is_dear;
         self.operations += other.operations;
         self.reads += other.reads;
     }
+}
+
+/// Whether `node` divides a position by `max(_, 1)`. That cannot fail, and only arranges, as a select does.
+pub(super) fn divides_safely(program: &Program, node: &Node) -> bool {
+    let is_one = |id: NodeId| program.nodes[id].op == Op::Literal(1u64.into());
+    matches!(node.op, Op::Binary(BinaryOp::Div | BinaryOp::Rem))
+        && program.operands_of(node.args[1], Op::Binary(BinaryOp::Max)).is_some_and(|sides| is_one(sides[1]))
 }
 
 /// The nodes from outside `region` that it uses.

@@ -40,7 +40,7 @@ impl Sharing {
 pub(super) fn decide(graph: &mut Graph) -> Sharing {
     let (live, costs) = (graph.live(), costs(graph));
     let mut users = graph.values.map(|_| SmallVec::<[KernelKey; 2]>::new());
-    let mut is_stored = graph.values.map(|_| false);
+    let mut stores = graph.values.map(|_| None);
     let mut sharing = Sharing::default();
     for (id, _) in live.iter().rev().filter(|(_, live)| **live) {
         let Value { kind, axis, block, op, .. } = graph[id];
@@ -48,17 +48,23 @@ pub(super) fn decide(graph: &mut Graph) -> Sharing {
         if is_sink(graph, id) {
             kernels.push(KernelKey::earliest(graph, id));
             if op == Op::Store && graph[graph[id].args[1]].block == block {
-                is_stored[graph[id].args[1]] = true;
+                stores[graph[id].args[1]] = Some(id);
             }
         } else if axis != ROOT && !graph[axis].op.is_inline_axis() {
             let is_repeated = |user: &KernelKey| repeats_within(graph, user, block);
             let is_reused = kernels.len() > 1 || kernels.iter().any(is_repeated);
-            let is_dear = costs[id] >= if is_stored[id] { RELOAD } else { ROUND_TRIP };
+            let is_dear = costs[id] >= if stores[id].is_some() { RELOAD } else { ROUND_TRIP };
+            // An axis may be too large to store, unless the first user stores it anyway.
+            let comes_first = |store: ValueId| {
+                let first = KernelKey::earliest(graph, store);
+                graph[store].args[0] == axis && kernels.iter().all(|user| user.block == block && first <= *user)
+            };
+            let fits = || graph.is_described(axis) || graph.has_positions(axis) && stores[id].is_some_and(comes_first);
             let home = if kind == Kind::Checked {
                 let first_user =
                     kernels.iter().copied().min().filter(|_| kernels.iter().all(|user| user.block == block));
                 Some(first_user.unwrap_or(KernelKey::earliest(graph, id)))
-            } else if is_reused && is_dear && matches!(kind, Kind::Scalar(_)) && graph.is_described(axis) {
+            } else if is_reused && is_dear && matches!(kind, Kind::Scalar(_)) && fits() {
                 graph.block = block;
                 let buffer = graph.store(id, axis);
                 graph.program.blocks[block].effects.push(buffer);

@@ -190,6 +190,36 @@ impl Builder {
         })
     }
 
+    /// Cuts into `rows` rows of `width` elements; an error unless those are all that there are.
+    pub fn reshape(&self, xs: NodeId, rows: NodeId, width: NodeId) -> NodeId {
+        let (rows, width, len) = (self.size(rows), self.size(width), self.len(xs));
+        let (total, stride) = self.grid(rows, width);
+        let message = "{} rows of {} elements are not the {} that there are";
+        let rows = self.require(rows, self.eq(total, len), ErrorKind::Shape, message, &[rows, width, len]);
+        self.generate(rows, |row| self.window(xs, self.binary(WrappingMul, row, stride), width))
+    }
+
+    /// Each element `times` times over; an error if the integer `times` is negative.
+    pub fn repeat_each(&self, xs: NodeId, times: NodeId) -> NodeId {
+        let (total, stride) = self.grid(self.len(xs), self.size(times));
+        let xs = if self.element_type(xs).scalar().is_some() { self.map(xs, |x| self.keep(x)) } else { xs };
+        self.generate(total, |i| self.read(xs, self.binary(Div, i, stride)))
+    }
+
+    /// The scalar `x`. An array of such is stored, where a reader might otherwise compute its elements again.
+    pub(crate) fn keep(&self, x: NodeId) -> NodeId {
+        self.apply(Op::Kept, &[x])
+    }
+
+    /// The number of elements in `rows` rows of `width`, and that width as a divisor.
+    fn grid(&self, rows: NodeId, width: NodeId) -> (NodeId, NodeId) {
+        let stride = self.binary(Max, width, self.literal(1u64));
+        let fits = self.le(rows, self.binary(Div, self.literal(u64::MAX), stride));
+        let (total, message) =
+            (self.binary(WrappingMul, rows, width), "{} times {} elements are too many for one array");
+        (self.require(total, fits, ErrorKind::Limit, message, &[rows, width]), stride)
+    }
+
     /// One field of each tuple.
     pub(crate) fn column(&self, xs: NodeId, index: usize) -> NodeId {
         self.map(xs, |x| self.field(x, index))

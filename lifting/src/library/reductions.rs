@@ -151,9 +151,17 @@ impl Builder {
     /// `exp(x) / sum(exp(x))`, with no overflow on the way; zeros if every element is -∞.
     pub fn softmax(&self, xs: NodeId) -> NodeId {
         let (_, exps) = self.shifted_exps(xs);
-        let total = self.total_or_one(exps);
-        let reciprocal = self.binary(Div, self.number_like(total, 1.0), total);
-        self.map(exps, |exp| self.binary(Mul, exp, reciprocal))
+        let share = self.normaliser(exps);
+        self.map(exps, |exp| self.binary(Mul, exp, share))
+    }
+
+    /// The rows, with the [`Builder::softmax`] of each of `width` columns; an error if a row has another length.
+    pub fn softmax_rows(&self, rows: NodeId, width: NodeId) -> NodeId {
+        let shifts = self.map_columns(rows, width, |column| self.shift(column));
+        let shifted_exp = |x, shift| self.keep(self.unary(UnaryOp::Exp, self.binary(Sub, x, shift)));
+        let exps = self.map(rows, |row| self.zip_with(row, shifts, shifted_exp));
+        let shares = self.map_columns(exps, width, |column| self.normaliser(column));
+        self.map(exps, |row| self.zip_with(row, shares, |exp, share| self.binary(Mul, exp, share)))
     }
 
     /// The logarithm of [`Builder::softmax`], with no underflow on the way.
@@ -163,10 +171,21 @@ impl Builder {
         self.map(xs, |x| self.binary(Sub, self.binary(Sub, x, shift), log_total))
     }
 
-    /// The greatest element, or zero if that is not finite, and `exp` of each element less that.
-    fn shifted_exps(&self, xs: NodeId) -> (NodeId, NodeId) {
+    /// The greatest element, or zero if that is not finite.
+    fn shift(&self, xs: NodeId) -> NodeId {
         let max = self.stop_gradient(self.max(xs));
-        let shift = self.select(self.is_finite(max), max, self.number_like(max, 0.0));
+        self.select(self.is_finite(max), max, self.number_like(max, 0.0))
+    }
+
+    /// The factor that makes the elements add up to one, unless they are zeros.
+    fn normaliser(&self, exps: NodeId) -> NodeId {
+        let total = self.total_or_one(exps);
+        self.binary(Div, self.number_like(total, 1.0), total)
+    }
+
+    /// The [shift](Self::shift), and `exp` of each element less that.
+    fn shifted_exps(&self, xs: NodeId) -> (NodeId, NodeId) {
+        let shift = self.shift(xs);
         (shift, self.map(xs, |x| self.unary(UnaryOp::Exp, self.binary(Sub, x, shift))))
     }
 

@@ -42,8 +42,8 @@ impl Builder {
     /// The mean of each of `width` columns, or zeros if there are no rows; an error if a row has another length.
     pub fn mean_rows(&self, rows: NodeId, width: NodeId) -> NodeId {
         self.map_columns(rows, width, |column| {
-            let mean = self.mean(column);
-            self.select(self.is_empty(rows), self.number_like(mean, 0.0), mean)
+            let (sum, count) = (self.sum(column), self.binary(Max, self.len(rows), self.literal(1u64)));
+            self.binary(Div, sum, self.cast(count, self.scalar_type(sum)))
         })
     }
 
@@ -71,7 +71,7 @@ impl Builder {
         }
     }
 
-    fn map_columns(&self, rows: NodeId, width: NodeId, f: impl FnOnce(NodeId) -> NodeId) -> NodeId {
+    pub(super) fn map_columns(&self, rows: NodeId, width: NodeId, f: impl FnOnce(NodeId) -> NodeId) -> NodeId {
         self.map(self.columns_of(rows, width), f)
     }
 

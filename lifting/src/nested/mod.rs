@@ -108,6 +108,8 @@ pub enum Op {
     Narrow(ScalarType),
     /// `(float)`: its bits, as `u32` or `u64`.
     Bits,
+    /// `(scalar)`: the same. A map that holds it is stored if it is read out of order, and never computed again.
+    Kept,
     /// `(condition, yes, no)`, of any type.
     Select,
     /// `(value, ok, details...)`: `value`, of any type, or the fault with the scalar `details` where `ok` is false.

@@ -34,6 +34,7 @@ pub(super) fn result_type(program: &Program, op: Op, args: &[NodeId], regions: &
         (Op::Binary(op), [Scalar(a), Scalar(b)], []) if a == b && op.takes(*a) => Scalar(op.result(*a)),
         (Op::Cast(to), [Scalar(_)], []) if to != ScalarType::Bool => Scalar(to),
         (Op::Narrow(to), [Scalar(from)], []) if from.is_int() && to.is_int() => Scalar(to),
+        (Op::Kept, [Scalar(ty)], []) => Scalar(*ty),
         (Op::Bits, [Scalar(ScalarType::F32)], []) => Scalar(ScalarType::U32),
         (Op::Bits, [Scalar(ScalarType::F64)], []) => Scalar(ScalarType::U64),
         (Op::Select, &[condition, yes, no], []) if *condition == Type::BOOL && yes == no => yes.clone(),

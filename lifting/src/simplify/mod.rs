@@ -191,7 +191,7 @@ impl Rewriter<'_> {
                 let operand = || node.args.first().map(|&arg| &program.nodes[arg].ty)?.scalar();
                 let by_itself = match node.op {
                     Op::Input(_) | Op::Literal(_) | Op::Tuple | Op::Field(_) | Op::Narrow(_) | Op::Select => false,
-                    Op::Bits | Op::Len | Op::At | Op::Concat => false,
+                    Op::Bits | Op::Kept | Op::Len | Op::At | Op::Concat => false,
                     Op::Param => !lengths.contains_key(&id),
                     Op::Unary(op) => operand().is_some_and(|ty| op.can_fail(ty)),
                     Op::Binary(op) => operand().is_some_and(|ty| op.can_fail(ty)),

@@ -95,7 +95,7 @@ fn needs(program: &Program, value: NodeId, operand: NodeId) -> bool {
         let Some(node) = found.get(next).map(|&id| &program.nodes[id]) else { break };
         found.extend_from_slice(match node.op {
             Op::Unary(_) | Op::Binary(_) | Op::Cast(_) | Op::Narrow(_) | Op::Bits | Op::Field(_) => &node.args,
-            Op::Bounds | Op::SameLength | Op::Len | Op::At => &node.args,
+            Op::Bounds | Op::SameLength | Op::Len | Op::At | Op::Kept => &node.args,
             Op::Require(_) => &node.args[..2],
             _ => &[],
         });

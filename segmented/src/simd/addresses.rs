@@ -1,8 +1,9 @@
 //! Where runs lie. They are all checked at once, so that the loops that read them have nothing else to do.
 
 use super::MAX_TILE;
+use super::isa::Target;
 use super::prefetch::{CACHE_LINE, prefetch_at};
-use super::runs::Runs;
+use super::runs::{Indices, Runs};
 use super::vector::Vector;
 use bytemuck::Pod;
 use fearless_simd::Simd;
@@ -13,12 +14,12 @@ pub(super) const MAX_LEN: usize = 16;
 /// How many cache lines to have on their way at once.
 const LINES_AHEAD: usize = 64;
 /// A table of at most this many bytes stays in the cache.
-pub(super) const SMALL_TABLE: usize = 128 << 10;
+pub(super) const SMALL_TABLE: usize = 512 << 10;
 
 /// How many runs of this size to ask for ahead.
 #[inline(always)]
 pub(super) fn runs_ahead(bytes: usize) -> usize {
-    LINES_AHEAD.div_ceil(bytes.div_ceil(CACHE_LINE) + 1)
+    (LINES_AHEAD >> (bytes.div_ceil(CACHE_LINE) + 1).ilog2()).max(1)
 }
 
 /// Asks for `bytes` from `first` on.
@@ -46,7 +47,7 @@ pub(super) struct Addresses<'a, T> {
     starts: &'a [*const T],
     reach: usize,
     /// Whether the processor would not have the runs at hand by itself.
-    pub is_scattered: bool,
+    is_scattered: bool,
 }
 
 impl<T: Pod> Room<T> {
@@ -56,37 +57,61 @@ impl<T: Pod> Room<T> {
     }
 
     /// Finds runs of `width`, which can be read as at least `least` scalars. It fails if one is not within the table.
+    #[inline(never)]
+    pub fn find<'a, S: Target>(&'a mut self, runs: Runs<'a>, width: usize, least: usize) -> Option<Addresses<'a, T>> {
+        vectorized!(S, _ => match runs.indices {
+            Indices::Narrow(indices) => self.find_at(runs, indices, width, least),
+            Indices::Wide(indices) => self.find_at(runs, indices, width, least),
+        })
+    }
+
     #[inline(always)]
-    pub fn find<'a>(&'a mut self, runs: Runs<'a>, width: usize, least: usize) -> Option<Addresses<'a, T>> {
+    fn find_at<'a, I: Pod + Ord + Into<u64>>(
+        &'a mut self,
+        Runs { table, stride, shift, .. }: Runs<'a>,
+        indices: &[I],
+        width: usize,
+        least: usize,
+    ) -> Option<Addresses<'a, T>> {
         assert!(least <= MAX_LEN);
-        let Runs { table, indices, stride, shift } = runs;
         // An empty table need not be aligned.
         let table: &[T] = if table.is_empty() { &[] } else { bytemuck::cast_slice(table) };
         let (reach, starts) = (width.max(least), &mut self.starts[..indices.len() + LINES_AHEAD]);
-        let in_tail = if width < least { table.len().saturating_sub(least) } else { table.len() };
-        self.tail[..table.len() - in_tail].copy_from_slice(&table[in_tail..]);
-
-        let (mut last, tail) = (0, self.tail.as_ptr().wrapping_sub(in_tail));
-        for (address, index) in starts.iter_mut().zip(indices) {
-            let start = index.wrapping_mul(stride).wrapping_add(shift);
-            last = last.max(start);
-            address.write(if start < in_tail { table.as_ptr() } else { tail }.wrapping_add(start));
+        let first = indices.first().copied().unwrap_or(I::zeroed());
+        let (mut lowest, mut highest) = (first, first);
+        for &index in indices {
+            (lowest, highest) = (lowest.min(index), highest.max(index));
         }
+        let last = (highest.into() as usize).checked_mul(stride)?.checked_add(shift)?;
         if !indices.is_empty() && last > table.len().checked_sub(width)? {
             return None;
         }
-        starts[indices.len()..].fill(MaybeUninit::new(table.as_ptr()));
-        let mut jumps = 0;
-        for (index, next) in indices.iter().zip(indices.iter().skip(1)) {
-            jumps += usize::from(next.wrapping_sub(*index).wrapping_mul(stride) > width);
+
+        // Another language may write to a borrowed array meanwhile, so each index is bounded as it is read again.
+        let start = |index: I| (index.min(highest).into() as usize).wrapping_mul(stride).wrapping_add(shift);
+        if last.saturating_add(reach) <= table.len() {
+            for (address, &index) in starts.iter_mut().zip(indices) {
+                address.write(table.as_ptr().wrapping_add(start(index)));
+            }
+        } else {
+            let in_tail = table.len().saturating_sub(least);
+            self.tail[..table.len() - in_tail].copy_from_slice(&table[in_tail..]);
+            let tail = self.tail.as_ptr().wrapping_sub(in_tail);
+            for (address, &index) in starts.iter_mut().zip(indices) {
+                let start = start(index);
+                address.write(if start < in_tail { table.as_ptr() } else { tail }.wrapping_add(start));
+            }
         }
-        let is_scattered = size_of_val(table) > SMALL_TABLE && 8 * jumps > indices.len();
+        starts[indices.len()..].fill(MaybeUninit::new(table.as_ptr()));
+        let spread = last - start(lowest);
+        let is_stream = (first, indices.last()) == (lowest, Some(&highest)) && spread / 2 <= indices.len() * width;
+        let is_scattered = spread * size_of::<T>() > SMALL_TABLE && !is_stream;
         // SAFETY: each has just been written.
         Some(Addresses { starts: unsafe { starts.assume_init_ref() }, reach, is_scattered })
     }
 }
 
-impl<T: Pod> Addresses<'_, T> {
+impl<'a, T: Pod> Addresses<'a, T> {
     /// The number of runs.
     #[inline(always)]
     pub fn len(&self) -> usize {
@@ -102,7 +127,7 @@ impl<T: Pod> Addresses<'_, T> {
     /// Asks for `len` scalars, from `at` on, of the runs before the first that [`Self::prefetch`] will ask for.
     #[inline(always)]
     pub fn prefetch_first(&self, at: usize, len: usize) {
-        for start in &self.starts[..runs_ahead(len * size_of::<T>())] {
+        for start in &self.starts[..if self.is_scattered { runs_ahead(len * size_of::<T>()) } else { 0 }] {
             prefetch_run(start.wrapping_add(at), len * size_of::<T>());
         }
     }
@@ -113,19 +138,33 @@ impl<T: Pod> Addresses<'_, T> {
     /// There must be such a `run`.
     #[inline(always)]
     pub unsafe fn prefetch(&self, run: usize, at: usize, len: usize) {
-        // SAFETY: it is at most `LINES_AHEAD` further.
-        let start = unsafe { *self.starts.get_unchecked(run + runs_ahead(len * size_of::<T>())) };
-        prefetch_run(start.wrapping_add(at), len * size_of::<T>());
+        if self.is_scattered {
+            // SAFETY: it is at most `LINES_AHEAD` further.
+            let start = unsafe { *self.starts.get_unchecked(run + runs_ahead(len * size_of::<T>())) };
+            prefetch_run(start.wrapping_add(at), len * size_of::<T>());
+        }
     }
 
-    /// A vector of a run.
-    ///
     /// # Safety
-    /// There must be such a `run`, and the vector must end within the reach.
+    /// There must be such a `run`.
     #[inline(always)]
-    pub unsafe fn load<S: Simd, V: Vector<S, Element = T>>(&self, simd: S, run: usize, at: usize) -> V {
-        debug_assert!(run < self.len() && at + V::LEN <= self.reach);
+    pub unsafe fn run(&self, run: usize) -> Run<'a, T> {
+        debug_assert!(run < self.len());
         // SAFETY: `find` has seen that `reach` scalars from each start lie in the table, or else in the tail.
-        V::from_slice(simd, unsafe { std::slice::from_raw_parts(self.starts.get_unchecked(run).add(at), V::LEN) })
+        Run(unsafe { std::slice::from_raw_parts(*self.starts.get_unchecked(run), self.reach) })
+    }
+}
+
+/// The scalars that can be read of one run.
+#[derive(Clone, Copy)]
+pub(super) struct Run<'a, T>(&'a [T]);
+
+impl<T: Pod> Run<'_, T> {
+    /// # Safety
+    /// The vector must end within the reach.
+    #[inline(always)]
+    pub unsafe fn load<S: Simd, V: Vector<S, Element = T>>(self, simd: S, at: usize) -> V {
+        // SAFETY: the caller's promise.
+        V::from_slice(simd, unsafe { self.0.get_unchecked(at..at + V::LEN) })
     }
 }

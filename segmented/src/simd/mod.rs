@@ -33,6 +33,7 @@ mod addresses;
 mod arithmetic;
 mod by_row;
 mod cast;
+mod combine;
 mod counts;
 mod elementary;
 mod flags;
@@ -56,13 +57,14 @@ mod windows;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+pub use combine::{CombineFn, Scales};
 pub use gathered_sums::{GatheredSums, Terms};
 pub use isa::Isa;
 pub use mask::Mask;
 pub use prefetch::{prefetch, prefetch_during_exp};
 pub use product_sums::ProductSums;
 pub(crate) use row_ends::RowEnds;
-pub use runs::{CombineFn, CopyFn, DotFn, Runs, copy_run};
+pub use runs::{CopyFn, DotFn, Indices, Runs, copy_run};
 pub use tile::RowTile;
 
 /// The most lanes in a tile, and the most rows.

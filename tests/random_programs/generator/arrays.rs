@@ -93,6 +93,12 @@ pub(super) const PRODUCTIONS: &[Production] = &[
     }),
     production("reverse", 3, |g| Some(g.b.reverse(g.array()))),
     production("chunks", 3, |g| Some(g.b.chunks(g.array(), g.places()))),
+    production("reshape", 2, |g| {
+        let (b, xs, width) = (&g.b, g.array(), g.places());
+        let rows = b.binary(Div, b.len(xs), b.binary(Max, width, b.literal(1u64)));
+        Some(b.reshape(if g.takes_risk() { xs } else { b.take(xs, b.binary(Mul, rows, width)) }, rows, width))
+    }),
+    production("repeat_each", 2, |g| Some(g.b.repeat_each(g.array(), g.size()))),
     production("width", 1, |g| Some(g.b.width(g.regular(g.rows()).0))),
     production("transpose", 3, |g| Some(g.b.transpose(g.regular(g.rows()).0))),
     production("flatten", 2, |g| {

@@ -45,6 +45,21 @@ pub(super) const PRODUCTIONS: &[Production] = &[
             }
         }))
     }),
+    production("heads", 2, |g| {
+        let (b, ty, nodes) = (&g.b, g.feature_type(), g.side());
+        let [heads, outputs] = [(); 2].map(|()| b.literal(g.dice.pick(&[0u64, 1, 2, 3, 4, 8])));
+        let width = b.binary(Mul, heads, outputs);
+        let (table, edges) = (g.matrix(ty, nodes, width), g.edges(ty, nodes));
+        let by_head = |row| b.reshape(row, heads, outputs);
+        Some(b.zip_with(g.matrix(ty, b.len(edges), width), edges, |own, edges| {
+            let messages = b.map(edges, |edge| {
+                let row = b.at(table, b.field(edge, 0));
+                let scores = b.zip_with(by_head(own), by_head(row), |own, row| b.dot(own, row));
+                b.elementwise(Mul, row, b.repeat_each(scores, outputs))
+            });
+            b.sum_rows(messages, width)
+        }))
+    }),
     production("dots of gathered rows", 1, |g| {
         let (b, ty, nodes, width) = (&g.b, g.feature_type(), g.side(), g.side());
         let (table, edges) = (g.matrix(ty, nodes, width), g.edges(ty, nodes));

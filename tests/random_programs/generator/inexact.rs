@@ -73,6 +73,10 @@ impl Generator<'_> {
                 let (rows, width) = self.regular(b.chunks(self.summands(xs), self.places()));
                 b.mean_rows(rows, width)
             }
+            (_, 4) if self.dice.chance(50) => {
+                let (rows, width) = self.regular(b.chunks(xs, self.places()));
+                b.concat(b.softmax_rows(rows, width))
+            }
             _ => b.softmax(xs),
         }
     }

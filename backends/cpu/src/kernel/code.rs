@@ -147,25 +147,64 @@ pub(super) struct RowKernel {
     pub instructions: Vec<Instruction>,
 }
 
+/// Where there are several, there is one for each result.
 pub(super) enum RowShortcut {
-    Dot(Dot),
-    /// One for each result.
+    Dots(Dots),
     Combinations(Vec<Combination>),
+    Repeat(Repeat),
+    Members(Members),
 }
 
-/// For each lane, the dot product of two runs.
-pub(super) struct Dot {
+/// For each lane, the dot products of pairs of runs.
+pub(super) struct Dots {
     pub f: DotFn,
-    pub factors: [Factor; 2],
+    pub factors: Vec<[Factor; 2]>,
     pub width: Reg,
     pub extent: Extent,
+    /// Whether the runs of a row's lanes follow each other, as those of the heads of one edge do.
+    pub is_grouped: bool,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Factor {
     pub buffer: ValueId,
-    /// Without one, each lane has the run at its own position.
-    pub start: Option<Reg>,
+    pub start: Start,
+}
+
+/// Where the run of each lane starts.
+#[derive(Clone, Copy)]
+pub(super) enum Start {
+    /// At the lane's own position, times the width.
+    Own,
+    Lane(Reg),
+    /// At the lane's index times the root value `stride`, past a start for the whole row, if there is one.
+    InRow {
+        row: Option<Outer>,
+        stride: ValueId,
+    },
+}
+
+/// For each lane, how many of the `keys` a binary search finds in the `set`.
+pub(super) struct Members {
+    pub keys: Slice,
+    pub set: Slice,
+}
+
+/// Some `u32`s for each lane.
+#[derive(Clone, Copy)]
+pub(super) struct Slice {
+    pub buffer: ValueId,
+    pub start: Reg,
+    pub len: Reg,
+}
+
+/// Each row reads a run, each scalar of which it takes a number of times that is a root value.
+pub(super) struct Repeat {
+    pub buffer: ValueId,
+    pub start: Outer,
+    pub times: ValueId,
+    /// Holds the runs before they are repeated.
+    pub once: Reg,
 }
 
 /// For each lane, which is a feature of a row, the reduction of a term over the row's edges.
@@ -181,13 +220,22 @@ pub(super) struct Combination {
 }
 
 pub(super) enum Term {
-    /// A run, times a register of the edges. Each of `lengths` must be more than any feature's index.
+    /// A run, times a scale. Each of `lengths` must be more than any feature's index.
     Scaled {
         run: Run,
-        scale: Option<Reg>,
+        scale: Scale,
         lengths: Vec<Reg>,
     },
     Formula(Formula),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Scale {
+    None,
+    /// A register of the edges.
+    Edge(Reg),
+    /// Another run. If there is a root value, each scalar of the run stands for that many features.
+    Run(Run, Option<ValueId>),
 }
 
 /// The features that each edge reads.

@@ -32,6 +32,17 @@ impl Lifetimes {
         reg
     }
 
+    /// The number of instructions so far.
+    pub fn now(&self) -> u32 {
+        self.now
+    }
+
+    /// Notes that a register may be written as early as the instruction `first`.
+    pub fn written_at(&mut self, reg: Reg, first: u32) {
+        let lifetime = &mut self.registers[reg.0 as usize];
+        lifetime.first = first.min(lifetime.first);
+    }
+
     /// Gives a register memory of its own throughout.
     pub fn pin(&mut self, reg: Reg) {
         let lifetime = &mut self.registers[reg.0 as usize];

@@ -7,7 +7,7 @@ use super::{Failure, Frame, Launch, Span, Tile};
 use crate::host::{Descriptor, look_up};
 use flatwork_lifting::flat::ValueId;
 use flatwork_lifting::nested::evaluate::print;
-use flatwork_segmented::simd::{Lanes, Mask, RowTile, Runs, copy_run};
+use flatwork_segmented::simd::{Indices, Lanes, Mask, RowTile, Runs, copy_run};
 use flatwork_segmented::{Buffer, ScalarType, ScalarValue};
 
 /// Runs of this many elements on average are copied row by row, and shorter ones are gathered.
@@ -179,7 +179,15 @@ impl<'a> Launch<'a> {
         });
     }
 
-    fn read_run(&self, buffer: &'a Buffer, start: Outer, out: Reg, frame: &mut Frame<'a>, rows: &Frame, tile: Tile) {
+    pub(super) fn read_run(
+        &self,
+        buffer: &'a Buffer,
+        start: Outer,
+        out: Reg,
+        frame: &mut Frame<'a>,
+        rows: &Frame,
+        tile: Tile,
+    ) {
         let (shared, per_row): (usize, &[usize]) = match (start, tile.span) {
             (Outer::Root(start), _) => (self.data[start].size(), &[]),
             (Outer::Row(start), Span::Rows(tile)) if !rows.lanes(start).uniform => {
@@ -241,7 +249,8 @@ impl<'a> Launch<'a> {
             if len >= LONG_RUN * rows.rows() {
                 return with_scratch(|indices| {
                     let indices = &mut bytemuck::cast_slice_mut(indices)[..rows.rows()];
-                    indices.iter_mut().zip(starts).for_each(|(index, start)| *index = start);
+                    indices.iter_mut().zip(starts).for_each(|(index, start)| *index = start as u64);
+                    let indices = Indices::Wide(indices);
                     isa.copy_runs()(rows, Runs { table: buffer.bytes(), indices, stride: 1, shift: 0 }, width, out);
                 });
             }

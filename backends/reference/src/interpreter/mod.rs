@@ -127,6 +127,7 @@ impl<'p, 'a> Interpreter<'p, 'a> {
             Op::Narrow(to) => {
                 Ok(Datum::Scalar(evaluate::cast(clean!(arg(0).scalar()), to).expect("a narrowed value fits")))
             }
+            Op::Kept => Ok(arg(0).scalar().into()),
             Op::Bits => Ok(arg(0).scalar().map(evaluate::bits).into()),
             Op::Print(label) => {
                 if self.on_failure == OnFailure::Stop {

@@ -14,11 +14,15 @@ const MIN_TILE: usize = 512;
 
 /// The rounds that a loop is taken to have.
 const GUESSED_ROUNDS: usize = 16;
+/// The features that a row is taken to have.
+const GUESSED_WIDTH: usize = 16;
 const GATHER_EFFORT: usize = 10;
 
 /// The largest tile whose registers stay in the first-level cache.
 pub(super) fn tile_size(registers: &Registers, stages: &[Stage]) -> usize {
-    if stages.iter().any(dwindles) || stages.iter().flat_map(|stage| &stage.steps).any(Step::combines) {
+    if stages.iter().any(dwindles)
+        || stages.iter().flat_map(|stage| &stage.steps).any(|step| !step.combinations().is_empty())
+    {
         return MAX_TILE;
     }
     let mut widths: Vec<_> = registers.types.iter().map(|ty| ty.width()).collect();
@@ -90,12 +94,17 @@ pub(super) fn effort(flat: &Program, stages: &[Stage]) -> Effort {
     let own = of_steps(flat, steps()) + reductions.map(|reduction| of_fold(flat, reduction)).sum::<usize>();
     let inner = steps().filter_map(|step| match &step.instruction {
         Instruction::Nest(nest) => Some((nest.extent, nest.effort.clone())),
-        Instruction::RowKernel(kernel) if let RowShortcut::Dot(dot) = &kernel.shortcut => {
-            Some((dot.extent, Effort { own: 1, inner: Vec::new() }))
+        Instruction::RowKernel(kernel) if let RowShortcut::Dots(dots) = &kernel.shortcut => {
+            Some((dots.extent, Effort { own: 1, inner: Vec::new() }))
         }
         _ => None,
     });
-    Effort { own: own.max(1), inner: inner.collect() }
+    // The edges of a combination belong to the rows above its features.
+    let features =
+        steps().filter_map(|step| if let Instruction::Nest(nest) = &step.instruction { Some(nest) } else { None });
+    let edges = features.flat_map(|nest| &nest.stages).flat_map(|stage| &stage.steps).flat_map(Step::combinations);
+    let edges = edges.map(|each| (each.edges.extent, Effort { own: each.effort(GUESSED_WIDTH), inner: Vec::new() }));
+    Effort { own: own.max(1), inner: inner.chain(edges).collect() }
 }
 
 fn of_steps<'a>(flat: &Program, steps: impl IntoIterator<Item = &'a Step>) -> usize {
@@ -124,6 +133,7 @@ fn of_instruction(flat: &Program, instruction: &Instruction) -> usize {
             };
             (if has_mask { 1 } else { ROW_EFFORT }) + of_steps(flat, nest.stages.iter().flat_map(|stage| &stage.then))
         }
+        Instruction::RowKernel(kernel) if matches!(kernel.shortcut, RowShortcut::Members(_)) => 8 * GATHER_EFFORT,
         // A combination cuts its own work, along the edges: tasks of a few features each would waste the vectors.
         Instruction::RowKernel(_) => GATHER_EFFORT,
         Instruction::Fused(fusion) => fusion.instructions.iter().map(|part| of_instruction(flat, part)).sum(),

@@ -5,17 +5,19 @@
 
 mod estimates;
 mod fusions;
+mod liveness;
 mod row_kernels;
 
 use super::code::{
-    Combiner, Extent, Folding, Instruction, Iteration, Kernel, Nest, Operator, Outer, Reg, Regs, Stage, Step,
+    Combiner, Extent, Folding, Instruction, Iteration, Kernel, Nest, Operator, Outer, Reg, Regs, RowShortcut, Stage,
+    Step,
 };
 use super::registers::Lifetimes;
 use super::scalar_loop::ScalarLoop;
 use flatwork_lifting::flat::{AxisId, Fold, Kind, Op, Program, ROOT, ValueId};
 use flatwork_lifting::plan;
-use flatwork_segmented::ScalarType;
 use flatwork_segmented::simd::{Isa, MapFn};
+use flatwork_segmented::{BinaryOp, ScalarType};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 struct Lowering<'a> {
@@ -31,6 +33,8 @@ struct Lowering<'a> {
     summed: FxHashSet<ValueId>,
     /// The results that are used of each value that has several.
     picked: FxHashMap<ValueId, Vec<usize>>,
+    /// The values that are computed only on demand, each with the longest chain of such that ends in it.
+    deferred: FxHashMap<ValueId, usize>,
 }
 
 struct Level {
@@ -48,16 +52,17 @@ struct Level {
 
 impl Kernel {
     pub fn lower(flat: &Program, kernel: &plan::Kernel, isa: Isa) -> Self {
-        let (uses, mut picked) = (fusions::count_uses(flat, &kernel.nest), FxHashMap::<_, Vec<_>>::default());
+        let nest = liveness::without_unread(flat, &kernel.nest);
+        let (uses, mut picked) = (fusions::count_uses(flat, &nest), FxHashMap::<_, Vec<_>>::default());
         for value in uses.keys().map(|&id| &flat[id]) {
             if let Op::Pick(index) = value.op {
                 picked.entry(value.args[0]).or_default().push(index as usize);
             }
         }
-        let (levels, seen, summed) = Default::default();
-        let mut lowering = Lowering { flat, isa, stores: &kernel.stores, levels, seen, summed, uses, picked };
+        let (levels, seen, summed, deferred) = Default::default();
+        let mut lowering = Lowering { flat, isa, stores: &kernel.stores, levels, seen, summed, deferred, uses, picked };
         let root = lowering.push_level(ROOT, 0, false);
-        Self(lowering.nest(&kernel.nest, root))
+        Self(lowering.nest(&nest, root))
     }
 }
 
@@ -110,6 +115,8 @@ impl Lowering<'_> {
             rows.imports.extend(sources.into_iter().zip(regs.clone()));
             rows.values.insert(value, regs);
             rows.current.insert(value);
+        } else if self.flat[value].axis == axis && self.deferred.contains_key(&value) {
+            self.compute(level, value);
         } else if self.flat[value].axis == axis && axis != ROOT {
             // These two are made only on demand: most are there for loads and stores, which know their own place.
             let op = self.flat[value].op;
@@ -119,7 +126,9 @@ impl Lowering<'_> {
                 _ => unreachable!("{value} is used before it is computed"),
             });
         } else {
-            let from = self.outer(level, value);
+            // The rows need not import a root value for the checks that it waits for.
+            let plain = self.flat.unchecked(value);
+            let from = self.outer(level, if self.flat[plain].axis == ROOT { plain } else { value });
             self.emit(level, value, &[], |out| Instruction::Expand { from, out: out[0] });
         }
         self.levels[level].values[&value].clone()
@@ -138,6 +147,23 @@ impl Lowering<'_> {
     fn alias(&mut self, level: usize, value: ValueId, reg: Reg) {
         self.levels[level].values.insert(value, [reg].into_iter().collect());
         self.levels[level].current.insert(value);
+    }
+
+    /// Leaves the arithmetic of positions to the first step that needs it, which a row kernel may not. Tells if it does.
+    fn defers(&mut self, id: ValueId) -> bool {
+        /// Keeps the recursion shallow.
+        const MAX_CHAIN: usize = 8;
+        let value = &self.flat[id];
+        let arranges = match value.op {
+            Op::Binary(BinaryOp::WrappingAdd | BinaryOp::WrappingMul | BinaryOp::Div) => {
+                value.fault(self.flat).is_none()
+            }
+            op => matches!(op, Op::Narrow(_) | Op::Start | Op::Length | Op::After),
+        };
+        let chain = 1 + value.args.iter().filter_map(|arg| self.deferred.get(arg)).max().unwrap_or(&0);
+        let defers = arranges && value.kind == Kind::Scalar(ScalarType::U64) && chain <= MAX_CHAIN;
+        self.deferred.extend(defers.then_some((id, chain)));
+        defers
     }
 
     fn compute(&mut self, level: usize, id: ValueId) {
@@ -361,7 +387,8 @@ impl Lowering<'_> {
                 continue;
             }
             match step {
-                plan::Step::Compute(id) => self.compute(elements, *id),
+                plan::Step::Compute(id) if self.defers(*id) => {}
+                plan::Step::Compute(id) => self.compute_or_repeat(elements, *id),
                 plan::Step::Reload { value, buffer } => self.load(elements, *value, *buffer),
                 plan::Step::Nest(nest) => self.nest_or_row_kernel(nest, elements),
             }
@@ -389,11 +416,22 @@ impl Lowering<'_> {
 
 impl Stage {
     fn ignores_rows(&self) -> bool {
-        let sees_rows = |step: &Step| {
-            matches!(step.instruction, Instruction::Index { .. } | Instruction::ReadRun { .. } | Instruction::Scan(_))
-                || step.combines()
-        };
-        self.reductions.is_empty() && self.then.is_empty() && !self.steps.iter().any(sees_rows)
+        self.reductions.is_empty()
+            && self.then.is_empty()
+            && !self.steps.iter().any(|step| step.instruction.sees_rows())
+    }
+}
+
+impl Instruction {
+    fn sees_rows(&self) -> bool {
+        match self {
+            Self::Index { .. } | Self::ReadRun { .. } | Self::Scan(_) => true,
+            Self::RowKernel(kernel) => {
+                matches!(kernel.shortcut, RowShortcut::Combinations(_))
+                    || kernel.instructions.iter().any(Self::sees_rows)
+            }
+            _ => false,
+        }
     }
 }
 

@@ -32,7 +32,10 @@ fn collect(nest: &Nest, found: &mut Vec<&'static str>) {
         match &step.instruction {
             Instruction::Nest(inner) => collect(inner, found),
             Instruction::RowKernel(kernel) => found.push(match &kernel.shortcut {
-                RowShortcut::Dot(_) => "dot",
+                RowShortcut::Dots(dots) if dots.is_grouped => "grouped dot",
+                RowShortcut::Dots(_) => "dot",
+                RowShortcut::Repeat(_) => "repeat",
+                RowShortcut::Members(_) => "members",
                 RowShortcut::Combinations(all) if matches!(all[0].term, Term::Scaled { .. }) => "scaled",
                 RowShortcut::Combinations(_) => "formula",
             }),
@@ -69,4 +72,27 @@ fn attention_takes_each_dot_once() {
         b.sum_rows(b.zip_with(weights, vs, |weight, v| b.elementwise(Mul, weight, b.at(x, v))), b.width(x))
     });
     assert_eq!(found, ["dot", "scaled"]);
+}
+
+#[test]
+fn heads_are_taken_side_by_side() {
+    let found = row_kernels(|b, vs, x| {
+        let (heads, outputs) = (b.literal(1u64), b.width(x));
+        let by_head = |row| b.reshape(row, heads, outputs);
+        let own = b.at(x, b.len(vs));
+        let scores = b.map(vs, |v| b.zip_with(by_head(own), by_head(b.at(x, v)), |own, row| b.dot(own, row)));
+        let message = |scores, v| b.elementwise(Mul, b.at(x, v), b.repeat_each(scores, outputs));
+        b.sum_rows(b.zip_with(scores, vs, message), outputs)
+    });
+    assert_eq!(found, ["grouped dot", "scaled"]);
+    assert_eq!(row_kernels(|b, vs, x| b.repeat_each(b.at(x, b.len(vs)), b.len(x))), ["repeat"]);
+}
+
+#[test]
+fn a_count_of_what_a_search_finds_is_found() {
+    let found = row_kernels(|b, vs, _| {
+        let is_found = |w| b.cast(b.field(b.binary_search(vs, w), 0), ScalarType::U64);
+        b.map(vs, |v| b.sum(b.map(b.skip(vs, v), is_found)))
+    });
+    assert_eq!(found, ["members"]);
 }

@@ -1,28 +1,19 @@
-//! Runs a [`RowKernel`]: by its shortcut if that works, and otherwise as the ordinary nest, which also finds any error.
+//! Runs a [`Combination`], with its loops exchanged: over tiles of edges, whose runs one primitive reduces.
 
-use super::code::{Combination, Dot, Formula, Instruction, Leaf, Nest, Reg, RowKernel, RowShortcut, Run, Term};
-use super::cuts::{Boundaries, ROW_EFFORT};
-use super::fold::Partial;
-use super::frame::{with_row_tile, with_scratch};
-use super::nest::import;
-use super::{Failure, Frame, Launch, Span, Target, Tile};
+use super::{common_length, in_order, indices, sizes};
 use crate::host::start_of;
-use flatwork_segmented::simd::{MAX_TILE, RowTile, Runs};
+use crate::kernel::code::{Combination, Formula, Instruction, Leaf, Nest, Reg, RowShortcut, Run, Scale, Term};
+use crate::kernel::cuts::{Boundaries, ROW_EFFORT};
+use crate::kernel::fold::Partial;
+use crate::kernel::frame::{with_row_tile, with_scratch};
+use crate::kernel::nest::import;
+use crate::kernel::{Frame, Launch, Span, Target, Tile};
+use flatwork_segmented::simd::{Indices, MAX_TILE, RowTile, Runs, Scales};
 use flatwork_segmented::{Offsets, Reduction, ScalarType};
 use std::ops::Range;
 
 /// The features that a primitive on runs does in the time of one lane of a plain one.
 const FEATURES_PER_LANE: usize = 2;
-
-/// `0..MAX_TILE`: the numbers of runs that follow each other.
-static IN_ORDER: [usize; MAX_TILE] = {
-    let (mut numbers, mut number) = ([0; MAX_TILE], 0);
-    while number < MAX_TILE {
-        numbers[number] = number;
-        number += 1;
-    }
-    numbers
-};
 
 /// The same features of some rows.
 #[derive(Clone, Copy)]
@@ -45,39 +36,29 @@ struct Cursor<'c, 'r, 'a> {
 }
 
 impl<'a> Launch<'a> {
-    pub(super) fn row_kernel(
+    /// Fills `out` for a tile of features.
+    pub(super) fn combination(
         &self,
-        kernel: &'a RowKernel,
+        combination: &'a Combination,
+        out: Reg,
         frame: &mut Frame<'a>,
         rows: &Frame,
         tile: Tile,
-    ) -> Result<(), Failure> {
-        let done = match &kernel.shortcut {
-            RowShortcut::Dot(dot) => self.dot(dot, kernel.outs[0], frame, tile),
-            RowShortcut::Combinations(all) => all.iter().zip(&kernel.outs).try_for_each(|(combination, &out)| {
-                let (count, first, width) = match tile.span {
-                    Span::Rows(tile) => (tile.rows(), 0, common_length(tile)?),
-                    Span::Piece(first) => (1, first, tile.len),
-                    _ => return None,
-                };
-                combination.term.features().for_each(|reg| frame.make_dense(self.cpu.isa, reg, tile.len));
-                frame.write(out, |lanes, out| {
-                    let features = Features { rows, count, first, width, lanes: Some(lanes) };
-                    self.combine(combination, features, &Target::new(out, combination.ty.width()), 0)
-                })
-            }),
+    ) -> Option<()> {
+        let (count, first, width) = match tile.span {
+            Span::Rows(tile) => (tile.rows(), 0, common_length(tile)?),
+            Span::Piece(first) => (1, first, tile.len),
+            _ => return None,
         };
-        if done.is_some() {
-            return Ok(());
-        }
-        kernel
-            .instructions
-            .iter()
-            .try_for_each(|instruction| self.step(instruction, frame, rows, tile, &mut Partial::new()))
+        combination.term.features().for_each(|reg| frame.make_dense(self.cpu.isa, reg, tile.len));
+        frame.write(out, |lanes, out| {
+            let features = Features { rows, count, first, width, lanes: Some(lanes) };
+            self.combine(combination, features, &Target::new(out, combination.ty.width()), 0)
+        })
     }
 
     /// Runs a nest that only stores a combination, on all its `count` rows at once and straight into the buffer.
-    pub(super) fn combine_in_place(
+    pub(in crate::kernel) fn combine_in_place(
         &self,
         nest: &'a Nest,
         parent: &Frame,
@@ -108,29 +89,6 @@ impl<'a> Launch<'a> {
             position,
         )?;
         self.count(count * width);
-        Some(())
-    }
-
-    fn dot(&self, dot: &Dot, out: Reg, frame: &mut Frame, tile: Tile) -> Option<()> {
-        let widths = sizes(frame, dot.width, tile.len);
-        let width = widths[0];
-        if width > self.cpu.max_tile || widths.iter().any(|&other| other != width) {
-            return None;
-        }
-        frame.write(out, |frame, out| {
-            let runs = dot.factors.map(|factor| {
-                let (indices, stride, shift) = match factor.start {
-                    None => (&IN_ORDER[..tile.len], width, tile.position.wrapping_mul(width)),
-                    Some(starts) if frame.lanes(starts).uniform => {
-                        (&IN_ORDER[..tile.len], 0, sizes(frame, starts, 1)[0])
-                    }
-                    Some(starts) => (sizes(frame, starts, tile.len), 1, 0),
-                };
-                Runs { table: self.data[factor.buffer].buffer().bytes(), indices, stride, shift }
-            });
-            (dot.f)(runs, width, out)
-        })?;
-        self.count(tile.len * width);
         Some(())
     }
 
@@ -237,7 +195,13 @@ impl<'a> Launch<'a> {
         let position = cursor.boundaries.start(row) + if let Span::Piece(skipped) = span { skipped } else { 0 };
         let tile = Tile { position, ..Tile::unplaced(offsets[offsets.len() - 1] as usize, span) };
         if tile.len == 0 {
-            return f(offsets, Runs { table: &[], indices: &[], stride: 0, shift: 0 }, None, width, out);
+            return f(
+                offsets,
+                Runs { table: &[], indices: in_order(0), stride: 0, shift: 0 },
+                Scales::None,
+                width,
+                out,
+            );
         }
         import(nest, cursor.features.rows, &mut cursor.rows, row);
         for step in &nest.stages[0].steps {
@@ -248,8 +212,16 @@ impl<'a> Launch<'a> {
                 let fits = |&len: &Reg| sizes(&cursor.edges, len, tile.len).iter().all(|&len| first + width <= len);
                 lengths.iter().all(fits).then_some(())?;
                 cursor.edges.make_dense(self.cpu.isa, run.indices, tile.len);
-                let (runs, scales) = (self.runs(run, cursor, tile.len), scale.map(|scale| cursor.edges.lanes(scale)));
-                f(offsets, runs, scales, width, out)
+                let scales = match *scale {
+                    Scale::None => Scales::None,
+                    Scale::Edge(scale) => Scales::Lanes(cursor.edges.lanes(scale)),
+                    Scale::Run(run, times) => {
+                        cursor.edges.make_dense(self.cpu.isa, run.indices, tile.len);
+                        let runs = Runs { shift: 0, ..self.runs(&run, cursor, tile.len) };
+                        Scales::Repeated { runs, times: times.map_or(1, |times| self.data[times].size()), first }
+                    }
+                };
+                f(offsets, self.runs(run, cursor, tile.len), scales, width, out)
             }
             Term::Formula(formula) => {
                 let mut lanes = Frame::new(&formula.registers);
@@ -258,7 +230,13 @@ impl<'a> Launch<'a> {
                     self.evaluate(formula, cursor, (row, offsets), spread, &mut lanes)
                 })?;
                 let table = lanes.bytes(formula.result);
-                f(offsets, Runs { table, indices: &IN_ORDER[..tile.len], stride: width, shift: 0 }, None, width, out)
+                f(
+                    offsets,
+                    Runs { table, indices: in_order(tile.len), stride: width, shift: 0 },
+                    Scales::None,
+                    width,
+                    out,
+                )
             }
         }
     }
@@ -285,12 +263,17 @@ impl<'a> Launch<'a> {
                 }
                 Leaf::Edge(from) => lanes.write(to, |_, out| isa.expand(size)(tile, cursor.edges.bytes(from), out)),
                 Leaf::Feature(from) => with_scratch(|owners| {
-                    let owners: &mut [usize] = bytemuck::cast_slice_mut(owners);
-                    for (bounds, row) in offsets.windows(2).zip(row..) {
+                    let owners: &mut [u32] = bytemuck::cast_slice_mut(owners);
+                    for (bounds, row) in offsets.windows(2).zip(row as u32..) {
                         owners[bounds[0] as usize..bounds[1] as usize].fill(row);
                     }
                     let table = cursor.features.lanes.expect("steps that compute for features come first").bytes(from);
-                    let runs = Runs { table, indices: &owners[..edges], stride: cursor.features.width, shift: 0 };
+                    let runs = Runs {
+                        table,
+                        indices: Indices::Narrow(&owners[..edges]),
+                        stride: cursor.features.width,
+                        shift: 0,
+                    };
                     lanes.write(to, |_, out| isa.copy_runs()(tile, runs, size, out));
                 }),
             }
@@ -303,7 +286,7 @@ impl<'a> Launch<'a> {
 
     fn runs<'r>(&'r self, run: &Run, cursor: &'r Cursor, edges: usize) -> Runs<'r> {
         let stride = run.rows.map_or(1, |rows| start_of(self.cpu.isa, self.data[rows].descriptor(), 1));
-        let (table, indices) = (self.data[run.buffer].buffer().bytes(), sizes(&cursor.edges, run.indices, edges));
+        let (table, indices) = (self.data[run.buffer].buffer().bytes(), indices(&cursor.edges, run.indices, edges));
         Runs { table, indices, stride, shift: cursor.features.first }
     }
 }
@@ -317,22 +300,11 @@ impl<'c, 'r, 'a: 'c> Cursor<'c, 'r, 'a> {
 
 impl Combination {
     /// The work of one edge.
-    fn effort(&self, width: usize) -> usize {
+    pub(in crate::kernel) fn effort(&self, width: usize) -> usize {
         let steps =
             if let Term::Formula(formula) = &self.term { formula.steps.len() + formula.leaves.len() } else { 0 };
         self.edges.effort.own + ROW_EFFORT + width.div_ceil(FEATURES_PER_LANE) + width * steps
     }
-}
-
-/// The `u64`s in `len` lanes of a register, or the one that stands for them all.
-fn sizes<'f>(frame: &'f Frame, reg: Reg, len: usize) -> &'f [usize] {
-    let lanes = frame.lanes(reg);
-    bytemuck::cast_slice(&lanes.bytes[..8 * if lanes.uniform { 1 } else { len }])
-}
-
-fn common_length(tile: &RowTile) -> Option<usize> {
-    let width = tile.offsets()[1];
-    tile.offsets().windows(2).fold(true, |same, row| same & (row[1] - row[0] == width)).then_some(width as usize)
 }
 
 /// Extends each total by the part that goes with it.
