@@ -2,7 +2,7 @@
 
 use crate::{Cost, Cpu, Error, ErrorKind, Result};
 use flatwork_host::Executable;
-use flatwork_lifting::{nested, simplify};
+use flatwork_lifting::{nested, simplify_with_constants};
 use flatwork_segmented::{Buffer, Value};
 use std::sync::Arc;
 
@@ -40,7 +40,10 @@ mod sealed {
 
 impl Compiled {
     pub(crate) fn new(staged: nested::Program, constants: usize) -> Self {
-        Self { executable: Executable::new(simplify(&staged)).with_constants(constants), staged }
+        Self {
+            executable: Executable::new(simplify_with_constants(&staged, constants)).with_constants(constants),
+            staged,
+        }
     }
 }
 

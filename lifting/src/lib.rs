@@ -15,7 +15,7 @@ pub use fault::Fault;
 pub use flatten::Layout;
 pub use flatwork_segmented::Site;
 pub use ids::{Id, Table};
-pub use simplify::simplify;
+pub use simplify::{simplify, simplify_with_constants};
 
 /// Makes room on the stack, for a pass that recurses along chains of operations, which may be of any length.
 fn with_stack<R>(f: impl FnOnce() -> R) -> R {

@@ -8,13 +8,15 @@
 //! map(same_length(len(ys), len(xs))) { j -> ys[j] + xs[j] }    =>   map(n) { j -> x = xs[j]; x + x }
 //! ```
 //!
-//! Larger changes need a look at the whole program, and are made while copying it again: [`operators`] that no kernel
-//! can run are expanded, deep [`loop_tests`] move, maps that are partly read are inlined ([`reads`]), and loops and
-//! functions shed the [`state`] that they need not carry, and carry slices as [`windows`].
+//! Larger changes need a look at the whole program, and are made while copying it again: the identities of [`algebra`]
+//! are applied, [`operators`] that no kernel can run are expanded, deep [`loop_tests`] move, maps that are partly read
+//! are inlined ([`reads`]), and loops and functions shed the [`state`] that they need not carry, and carry slices as
+//! [`windows`].
 //!
-//! Nothing removes a failure that the result needs, and only the regrouping of an operator can change a bit of it.
+//! Nothing removes a failure that the result needs, and only regrouping a sum or an operator can change a bit of it.
 //! Nothing moves out of a region and no whole map is fused: that is for the flattener, which knows about guards.
 
+mod algebra;
 mod leaves;
 mod loop_tests;
 mod operators;
@@ -38,8 +40,20 @@ const ROUNDS: usize = 4;
 
 /// A program that means the same and that the flattener can take, in time linear in the graph.
 pub fn simplify(program: &Program) -> Program {
+    simplify_with_constants(program, 0)
+}
+
+/// [`simplify`], where the last `constants` inputs are the same in every run, so that what follows from them is kept.
+pub fn simplify_with_constants(program: &Program, constants: usize) -> Program {
     let deep = Changes { expanded: loop_tests::too_deep(&Structure::of(program)), ..Changes::default() };
     let mut program = copy(program, &deep);
+    let rewritten = algebra::rewrites(&Structure::of(&program), constants);
+    if !rewritten.is_empty() {
+        let moved = rewritten.values().flat_map(algebra::Rewrite::moved).collect();
+        program = copy(&program, &Changes { rewritten, moved, ..Changes::default() });
+        // Now the rules see the new nodes.
+        program = copy(&program, &Changes::default());
+    }
     for round in 0.. {
         let structure = Structure::of(&program);
         let mut changes = Changes { expanded: operators::too_large(&structure), ..Changes::default() };
@@ -57,6 +71,8 @@ pub fn simplify(program: &Program) -> Program {
 /// The nodes that are not to be copied as they are.
 #[derive(Default)]
 struct Changes {
+    rewritten: FxHashMap<NodeId, algebra::Rewrite>,
+    moved: FxHashMap<NodeId, Option<NodeId>>,
     expanded: FxHashSet<NodeId>,
     inlined: FxHashMap<NodeId, reads::Inlining>,
     trimmed: FxHashMap<RegionId, state::Trim>,
@@ -95,8 +111,15 @@ impl Copier<'_> {
         let (region, changes) = (&self.source.regions[region], self.changes);
         region.params.iter().zip(arguments).for_each(|(&old, &new)| self.copies[old] = Some(new));
         for &old in region.nodes.iter().filter(|old| !changes.inlined.contains_key(old)) {
+            if let Some(stand_in) = changes.moved.get(&old) {
+                self.copies[old] = stand_in.map(|equal| self.copy_of(equal));
+                continue;
+            }
             // Each of a chain of inlined maps is copied from inside the next.
-            self.copies[old] = Some(with_stack(|| self.node(old)));
+            self.copies[old] = Some(with_stack(|| match changes.rewritten.get(&old) {
+                Some(rewrite) => self.rewritten(old, rewrite),
+                None => self.node(old),
+            }));
         }
         self.copy_of(region.result)
     }

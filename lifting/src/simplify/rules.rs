@@ -1,6 +1,6 @@
 //! The rewrite rules. Each looks at a bounded part of the graph, and gives a node that means the same or `None`.
 
-use super::Rewriter;
+use super::{Rewriter, algebra};
 use crate::nested::{NodeId, Op, RegionId, evaluate};
 use flatwork_segmented::{BinaryOp, ScalarValue, UnaryOp};
 use smallvec::{SmallVec, smallvec};
@@ -30,6 +30,12 @@ pub(super) const RULES: &[Rule] = &[
     lengths_already_joined,
     position_in_bounds,
 ];
+
+type Identity = fn(&algebra::Survey, NodeId) -> Option<algebra::Rewrite>;
+
+/// The rules that pay only where a matrix has one use, and so need a look at the whole program.
+pub(super) const IDENTITIES: &[Identity] =
+    &[algebra::product_times_vector, algebra::sums_of_groups, algebra::sum_of_outer_products];
 
 /// `2 + 3` is `5`. What would fail stays, to fail if it is ever run.
 fn fold_constants(r: &mut Rewriter, node: Candidate) -> Option<NodeId> {
