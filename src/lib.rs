@@ -58,6 +58,7 @@ mod program;
 pub mod raw;
 mod recording;
 mod staged;
+mod steps;
 #[doc(hidden)]
 pub mod untyped;
 
@@ -102,6 +103,10 @@ struct Types;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/costs.md")]
 struct Costs;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/linalg.md")]
+struct LinearAlgebra;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/nn.md")]

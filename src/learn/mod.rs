@@ -46,7 +46,6 @@ mod recommender;
 mod report;
 mod ridge;
 mod scores;
-mod steps;
 mod trust_region;
 
 pub use bayes::{Gda, NaiveBayes};
@@ -59,7 +58,7 @@ pub use recommender::{Biases, Recommender, Side, Svd, SvdPlusPlus, triples};
 pub use report::Report;
 pub use ridge::{Regressor, Ridge};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, steps};
 
 /// A mistake in the options, the data or the parts of a model.
 fn invalid(message: impl Into<String>) -> Error {

@@ -36,6 +36,12 @@ impl<'a, F: Float, M: Matrix<F>> MatrixView<'a, F, M> {
         self.rows.len()
     }
 
+    /// How many numbers it stores.
+    pub fn stored(&self) -> usize {
+        let Column::Rows(parts) = self.rows.column() else { return self.height() };
+        parts.1.len()
+    }
+
     /// Some of its rows, in O(1).
     ///
     /// # Panics
@@ -121,7 +127,7 @@ impl<F: Float> AsMatrix<F> for PArray<Vec<F>> {
 }
 
 /// The matrix of equally long rows. Any offsets are dropped, as regular rows are faster.
-fn with_width<F: Float>(rows: PView<'_, Vec<F>>) -> Result<DenseView<'_, F>> {
+pub(super) fn with_width<F: Float>(rows: PView<'_, Vec<F>>) -> Result<DenseView<'_, F>> {
     let Column::Rows(parts) = rows.column() else { unreachable!("the elements are rows") };
     let width = common_width(&parts.0)?;
     let regular = Column::rows(Segments::regular(rows.len(), width)?, parts.1.clone());

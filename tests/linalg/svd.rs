@@ -69,6 +69,33 @@ fn any_shape_and_any_rank() {
     check(&Dense::new(vec![1.0; 40 * 90], 90).unwrap(), &[60.0, 0.0, 0.0], 1e-12);
 }
 
+/// Reflections on both sides hide the diagonal, so that rounding meets the zeros and the repeats.
+#[test]
+fn hidden_values_of_every_spread() {
+    const SIDE: usize = 70;
+    let spectra: [fn(i32) -> f64; 5] = [
+        |i| 0.5f64.powi(i),
+        |i| f64::from(i < 30),
+        |i| f64::from((3 - i / 4).max(0)),
+        |i| 1.0 - 1e-3 * f64::from(i),
+        |i| if i == 0 { 1e6 } else { 0.99f64.powi(i) },
+    ];
+    for spectrum in spectra {
+        let values = Vec::from_iter((0..SIDE as i32).map(spectrum));
+        let hidden = flatwork::eval(diagonal(&values, 9), |a| {
+            let reflect = |a: DenseExp<f64>| {
+                let normal = range(a.columns).map(|j| random_normal::<f64>(7, j));
+                let rows = a.rows.map(|row| row - 2.0 * row.dot(normal) / normal.dot(normal) * normal);
+                DenseExp { rows, ..a }.transpose()
+            };
+            reflect(reflect(a.to_dense()))
+        });
+        for rank in [2, 14, 33] {
+            check(hidden.as_ref().unwrap(), &values[..rank], 2e-6);
+        }
+    }
+}
+
 #[test]
 fn no_value_is_squared() {
     for scale in [1e-30, 1e30] {

@@ -14,9 +14,9 @@ from .contest import FLATWORK, Outcome, Setting, Workload, hold
 
 def workloads() -> list[Workload]:
     """Importing the peers starts their threads, so it waits until those are limited."""
-    from . import kmeans, logistic, ratings
+    from . import kmeans, logistic, ratings, svd
 
-    return [*logistic.WORKLOADS, *kmeans.WORKLOADS, *ratings.WORKLOADS]
+    return [*logistic.WORKLOADS, *kmeans.WORKLOADS, *ratings.WORKLOADS, *svd.WORKLOADS]
 
 
 def parse_options() -> tuple[list[Workload], argparse.Namespace]:

@@ -3,6 +3,7 @@
 mod kmeans;
 mod logistic;
 mod ratings;
+mod svd;
 
 use bytemuck::Pod;
 use flatwork::linalg::{DenseView, SparseView};
@@ -22,6 +23,10 @@ fn prepare<F: Real>(request: &Request) -> Result<Job> {
         },
         "logistic" | "logistic-tight" => logistic::job::<F>(request),
         "biases" | "funk-svd" | "svd++" => ratings::job::<F>(request),
+        "truncated-svd" => match dense::<F>(request) {
+            Ok(x) => svd::job(request, x),
+            Err(_) => svd::job(request, sparse::<F>(request)?),
+        },
         _ => request.unknown(),
     }
 }

@@ -1,135 +1,154 @@
-//! Orthonormal vectors on one side of the matrix. All the work on long vectors is in the programs here.
+//! Orthonormal vectors, and the products that extend them. All the work on long vectors is in the programs here.
 
-use super::jacobi::Square;
+use super::small::Small;
 use crate::linalg::{Matrix, MatrixView, real};
-use crate::{Backend, Error, ErrorKind, Result, compile, prelude::*};
+use crate::{Error, ErrorKind, Result, prelude::*, steps::Steps};
 
-/// The part of `w` that is orthogonal to the orthonormal `basis`, as its length and its direction. The length is zero if
-/// nothing but rounding is left.
-fn orthogonal_part<F: Float>(w: Arr<F>, basis: Arr<Vec<F>>) -> (Exp<f64>, Arr<F>) {
-    let project = |w: Arr<F>| w - basis.zip(basis.map(|q| q.dot(w))).map(|(q, along)| along * q).sum_rows(w.len());
-    // Where a pass takes away most of a vector, its own rounding matters. Twice is enough.
-    let shrinks = |after: Exp<F>, before: Exp<F>| after.le(real::<F>(0.5) * before);
-    let once = project(w);
-    let length = once.norm();
-    let again = || {
-        let twice = project(once);
-        (select(shrinks(twice.norm(), length), real::<F>(0.0), twice.norm()), twice / twice.norm())
-    };
-    let (length, direction) = cond(shrinks(length, w.norm()), again, || (length, once / length));
-    (length.cast(), direction)
+/// A vector as its length and its direction.
+pub type Polar<F> = (f64, PArray<F>);
+
+/// A vector of subnormal numbers has lost its direction, and counts as zero.
+fn polar<F: Float>(w: Arr<F>, length: Exp<F>) -> (Exp<f64>, Arr<F>) {
+    let least = if size_of::<F>() == 4 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+    let (vanishes, zero) = (length.lt(real::<F>(least)), real::<F>(0.0));
+    (select(vanishes, zero, length).cast(), select(vanishes, zero, real::<F>(1.0) / length) * w)
 }
 
-type Step<F, M> = Program<(<M as IntoStaged>::Element, Vec<F>, f64, Vec<Vec<F>>), (f64, Vec<F>)>;
-type Draw<F> = Program<(u64, usize, Vec<Vec<F>>), (f64, Vec<F>)>;
-type Combine<F> = Program<(Vec<Vec<f64>>, Vec<Vec<F>>), Vec<Vec<F>>>;
+/// The part of `w` that is orthogonal to the orthonormal `basis`, or zero if nothing but rounding is left.
+fn orthogonal_part<F: Float>((w, basis): (Arr<F>, Arr<Vec<F>>)) -> (Exp<f64>, Arr<F>) {
+    // Where a pass takes away more than it leaves, its own rounding matters. Twice is enough.
+    let project = |w: Arr<F>| {
+        let shares = basis.map(|q| q.dot(w));
+        let rest = w - basis.zip(shares).map(|(q, share)| share * q).sum_rows(w.len());
+        let length = rest.norm();
+        (rest, length, length.lt(shares.norm()))
+    };
+    let (once, length, is_rough) = project(w);
+    let again = || {
+        let (twice, length, is_rough) = project(once);
+        polar(twice, select(is_rough, real::<F>(0.0), length))
+    };
+    cond(is_rough, again, || polar(once, length))
+}
 
-pub struct Basis<'a, F: Float, M: Matrix<F>> {
-    backend: &'a dyn Backend,
-    matrix: &'a MatrixView<'a, F, M>,
+/// Multiplication by a matrix, or by its transpose.
+pub struct Product<'a, F: Float, M: Matrix<F>> {
+    pub steps: &'a Steps<'a>,
+    pub matrix: MatrixView<'a, F, M>,
+    pub is_transposed: bool,
+}
+
+/// A matrix, `x`, and a multiple of a vector to take from their product.
+type Operands<F, M> = (M, Arr<F>, Exp<f64>, Arr<F>);
+
+fn rest<F: Float, M: Matrix<F>, const IS_TRANSPOSED: bool>((a, x, known, along): Operands<F, M>) -> Arr<F> {
+    let product = if IS_TRANSPOSED { a.transpose_times(x) } else { a.times(x) };
+    product - known.cast::<F>() * along
+}
+
+impl<F: Float, M: Matrix<F>> Product<'_, F, M> {
+    /// The length of a product.
+    pub fn dimension(&self) -> usize {
+        if self.is_transposed { self.matrix.columns } else { self.matrix.height() }
+    }
+
+    /// The product with `x`, less `known` times `along`.
+    pub fn of(&self, x: &[F], known: f64, along: &[F]) -> Result<PArray<F>> {
+        let program = if self.is_transposed { rest::<F, M, true> } else { rest::<F, M, false> };
+        self.steps.run((&self.matrix, x, known, along), program)
+    }
+
+    /// The same, as its length and its direction.
+    pub fn polar(&self, x: &[F], known: f64, along: &[F]) -> Result<Polar<F>> {
+        finite(self.steps.run(self.of(x, known, along)?, |w| polar(w, w.norm()))?)
+    }
+}
+
+fn finite<F: Float>((length, direction): Polar<F>) -> Result<Polar<F>> {
+    if !length.is_finite() {
+        return Err(Error::new(ErrorKind::Arithmetic, "the matrix holds a NaN or an infinity, or its norm overflows"));
+    }
+    direction.fetch()?;
+    Ok((length, direction))
+}
+
+pub struct Basis<'a, F> {
+    steps: &'a Steps<'a>,
     /// The length of a vector, at least 1.
     dimension: usize,
     /// The vectors, end to end.
     numbers: Vec<F>,
     draws: u64,
-    step: Step<F, M>,
-    draw: Draw<F>,
-    combine: Combine<F>,
 }
 
-impl<'a, F: Float, M: Matrix<F>> Basis<'a, F, M> {
-    /// No vectors, with room for `capacity`. `product` takes a vector from the other side to this one.
-    pub fn new(
-        backend: &'a dyn Backend,
-        matrix: &'a MatrixView<'a, F, M>,
-        (capacity, dimension): (usize, usize),
-        product: fn(M, Arr<F>) -> Arr<F>,
-    ) -> Result<Self> {
+impl<'a, F: Float> Basis<'a, F> {
+    /// No vectors, with room for `capacity`.
+    pub fn new(steps: &'a Steps<'a>, capacity: usize, dimension: usize) -> Result<Self> {
         let mut numbers = Vec::new();
         let refuse =
             |_| Error::new(ErrorKind::Limit, format!("not enough memory for {capacity} vectors of {dimension}"));
         numbers.try_reserve_exact(capacity.saturating_mul(dimension)).map_err(refuse)?;
-        let step = compile(|a: M, x: Arr<F>, known: Exp<f64>, basis: Arr<Vec<F>>| {
-            let image = product(a, x);
-            let rest = cond(basis.is_empty(), || image, || image - known.cast::<F>() * basis.at(basis.len() - 1));
-            orthogonal_part(rest, basis)
-        })?;
-        let draw = compile(|seed: Exp<u64>, dimension: Exp<usize>, basis: Arr<Vec<F>>| {
-            orthogonal_part(range(dimension).map(|i| random::<F>(seed, i) - real::<F>(0.5)), basis)
-        })?;
-        let combine = compile(|weights: Arr<Vec<f64>>, basis: Arr<Vec<F>>| {
-            weights.map(|row| row.map(|weight| weight.cast::<F>())).matmul(basis)
-        })?;
-        Ok(Self { backend, matrix, dimension, numbers, draws: 0, step, draw, combine })
+        Ok(Self { steps, dimension, numbers, draws: 0 })
     }
 
     pub fn len(&self) -> usize {
         self.numbers.len() / self.dimension
     }
 
-    /// Whether it spans its whole side.
+    /// Whether it spans its whole space.
     pub fn is_complete(&self) -> bool {
         self.len() == self.dimension
     }
 
-    pub fn last(&self) -> &[F] {
-        &self.numbers[self.numbers.len() - self.dimension..]
+    pub fn vector(&self, index: usize) -> &[F] {
+        &self.numbers[index * self.dimension..][..self.dimension]
     }
 
-    fn vectors(&self, count: usize) -> Result<PView<'_, Vec<F>>> {
+    fn first(&self, count: usize) -> Result<PView<'_, Vec<F>>> {
         PView::regular(&self.numbers[..count * self.dimension], self.dimension)
     }
 
-    /// Adds the new direction in the product with `x`, and gives the product's length along it. `known` is its length
-    /// along the last vector. Where there is no new direction, it adds a random one.
-    pub fn extend(&mut self, x: &[F], known: f64) -> Result<f64> {
-        let (length, direction) =
-            self.step.run_on(self.backend, (self.matrix, x, known, &self.vectors(self.len())?))?;
-        if !length.is_finite() {
-            return Err(Error::new(
-                ErrorKind::Arithmetic,
-                "the matrix holds a NaN or an infinity, or its norm overflows",
-            ));
-        }
-        // A direction made of subnormal numbers has lost its precision.
-        if length < Self::LEAST_LENGTH {
+    /// Adds the new direction in `w`, and gives the length of `w` along it. If there is none, it adds a random one. It
+    /// must not be complete.
+    pub fn extend(&mut self, w: PArray<F>) -> Result<f64> {
+        let (length, direction) = finite(self.steps.run((w, &self.first(self.len())?), orthogonal_part)?)?;
+        if length == 0.0 {
             return self.extend_at_random().map(|()| 0.0);
         }
-        self.numbers.extend_from_slice(direction.fetch()?.as_slice());
+        self.numbers.extend_from_slice(direction.as_slice());
         Ok(length)
     }
 
-    const LEAST_LENGTH: f64 = if size_of::<F>() == 4 { f32::MIN_POSITIVE as f64 } else { f64::MIN_POSITIVE };
-
-    /// Adds a random direction. It must not be complete.
     pub fn extend_at_random(&mut self) -> Result<()> {
-        loop {
-            self.draws += 1;
-            let args = (self.draws, self.dimension, &self.vectors(self.len())?);
-            let (length, direction) = self.draw.run_on(self.backend, args)?;
-            if length > 0.0 {
-                self.numbers.extend_from_slice(direction.fetch()?.as_slice());
-                return Ok(());
-            }
-        }
+        self.draws += 1;
+        let draw = |(seed, len): (Exp<u64>, Exp<usize>)| range(len).map(|i| random::<F>(seed, i) - real::<F>(0.5));
+        self.extend(self.steps.run((self.draws, self.dimension), draw)?).map(drop)
     }
 
-    /// The sums of its first vectors, with each of the first `count` rows of `weights`.
-    pub fn combined(&self, weights: &Square, count: usize) -> Result<PArray<Vec<F>>> {
-        let used = weights[0].len();
-        let weights = PArray::regular(Vec::from_iter((0..count).flat_map(|row| &weights[row]).copied()), used)?;
-        self.combine.run_on(self.backend, (weights, &self.vectors(used)?))
+    /// The sums of its first vectors, with each of the first `count` rows of `weights`, end to end.
+    pub fn combined(&self, weights: &Small, count: usize) -> Result<PArray<F>> {
+        let rows =
+            PArray::regular(Vec::from_iter((0..count).flat_map(|row| &weights[row]).copied()), weights.columns())?;
+        let sums = self.steps.run((rows, &self.first(weights.columns())?), |(rows, vectors)| {
+            rows.map(|row| row.map(|weight| weight.cast::<F>())).matmul(vectors)
+        })?;
+        Ok(sums.fetch()?.concat())
     }
 
     /// Puts the [`combined`](Self::combined) vectors in place of those that they are made of.
-    pub fn rotate(&mut self, weights: &Square, count: usize) -> Result<()> {
-        let (combined, used) = (self.combined(weights, count)?.concat(), weights[0].len());
-        self.numbers[..combined.len()].copy_from_slice(combined.fetch()?.as_slice());
-        self.numbers.drain(combined.len()..used * self.dimension);
+    pub fn rotate(&mut self, weights: &Small, count: usize) -> Result<()> {
+        let combined = self.combined(weights, count)?;
+        self.numbers[..combined.len()].copy_from_slice(combined.as_slice());
+        self.numbers.drain(combined.len()..weights.columns() * self.dimension);
         Ok(())
     }
 
     pub fn truncate(&mut self, count: usize) {
         self.numbers.truncate(count * self.dimension);
+    }
+
+    /// The matrix whose columns are its first vectors.
+    pub fn columns(&self, count: usize) -> Result<PArray<Vec<F>>> {
+        self.steps.run(&self.first(count)?, |vectors| vectors.transpose())
     }
 }

@@ -6,89 +6,101 @@
 //! A vᵢ = Σₗ B[l][i] uₗ        Aᵀ uᵢ = Σₗ B[i][l] vₗ        for i < j
 //! ```
 //!
-//! The triplets of `B`'s first `j` columns give those of `A` approximately, and its next column gives their residuals. A
-//! restart keeps the best of them, which makes those columns diagonal. If `A` is wide, it is `Aᵀ` that is called `A`
-//! here, so that the `v`s run out first.
+//! The triplets of `B`'s first `j` columns are nearly those of `A`, and its next column gives their residuals. A restart
+//! keeps the best of them, which makes those columns diagonal.
+//!
+//! `B` is accurate as long as the `v`s are kept orthogonal, even if the `u`s drift. So only the last `u` is held, and `A`
+//! is the matrix or its transpose, whichever has the shorter `v`s.
 
-use super::basis::Basis;
-use super::jacobi::{Square, Triplets};
-use crate::linalg::{Matrix, MatrixView};
-use crate::{Backend, Float, PArray, Result};
+use super::basis::{Basis, Product};
+use super::small::{Small, Triplets};
+use crate::linalg::{Matrix, real};
+use crate::{Float, PArray, Result, repeat};
 
 pub struct Lanczos<'a, F: Float, M: Matrix<F>> {
-    u: Basis<'a, F, M>,
-    v: Basis<'a, F, M>,
-    b: Square,
-    is_wide: bool,
+    /// By `A`, and by `Aᵀ`.
+    forth: Product<'a, F, M>,
+    back: Product<'a, F, M>,
+    u: PArray<F>,
+    v: Basis<'a, F>,
+    b: Small,
+    len: usize,
+    /// What to multiply in place of the last `v`, after a restart.
+    corrected: Option<PArray<F>>,
 }
 
 impl<'a, F: Float, M: Matrix<F>> Lanczos<'a, F, M> {
-    /// Ready for `capacity` steps, which are at most as many as the shorter side of the matrix.
-    pub fn new(backend: &'a dyn Backend, matrix: &'a MatrixView<'a, F, M>, capacity: usize) -> Result<Self> {
-        let left = Basis::new(backend, matrix, (capacity + 1, matrix.height()), |a, x| a.times(x))?;
-        let right = Basis::new(backend, matrix, (capacity + 1, matrix.columns), |a, x| a.transpose_times(x))?;
-        let is_wide = matrix.height() < matrix.columns;
-        let (u, mut v) = if is_wide { (right, left) } else { (left, right) };
+    /// Ready for `capacity` steps, which are at most as many as a `v` is long.
+    pub fn new(forth: Product<'a, F, M>, back: Product<'a, F, M>, capacity: usize) -> Result<Self> {
+        let mut v = Basis::new(forth.steps, capacity + 1, back.dimension())?;
         v.extend_at_random()?;
-        Ok(Self { u, v, b: Square::from_fn(capacity + 1, |_, _| 0.0), is_wide })
+        let u = forth.steps.run(forth.dimension(), |len| repeat(real::<F>(0.0), len))?;
+        u.fetch()?;
+        Ok(Self { forth, back, u, v, b: Small::from_fn(capacity, capacity + 1, |_, _| 0.0), len: 0, corrected: None })
     }
 
     /// The number of steps since the start, counting each triplet that a restart kept as one.
     pub fn len(&self) -> usize {
-        self.u.len()
+        self.len
     }
 
     /// Whether the triplets are all that the matrix has.
     pub fn is_exact(&self) -> bool {
-        self.v.is_complete() && self.v.len() == self.len()
+        self.len == self.back.dimension()
     }
 
     /// `B`, in its first [`len`](Self::len) rows and one column more.
-    pub fn projection(&self) -> &Square {
+    pub fn projection(&self) -> &Small {
         &self.b
     }
 
     pub fn step(&mut self) -> Result<()> {
-        let j = self.len();
-        self.b[j][j] = self.u.extend(self.v.last(), j.checked_sub(1).map_or(0.0, |before| self.b[before][j]))?;
+        let j = self.len;
+        (self.b[j][j], self.u) = match self.corrected.take() {
+            Some(x) => self.forth.polar(x.as_slice(), 0.0, self.u.as_slice())?,
+            None => {
+                let known = j.checked_sub(1).map_or(0.0, |before| self.b[before][j]);
+                self.forth.polar(self.v.vector(j), known, self.u.as_slice())?
+            }
+        };
         if !self.v.is_complete() {
-            self.b[j][j + 1] = self.v.extend(self.u.last(), self.b[j][j])?;
+            self.b[j][j + 1] = self.v.extend(self.back.of(self.u.as_slice(), self.b[j][j], self.v.vector(j))?)?;
         }
+        self.len += 1;
         Ok(())
-    }
-
-    /// The triplets of `B`.
-    pub fn triplets(&self) -> Triplets {
-        Square::from_fn(self.len(), |i, j| self.b[i][j]).decompose()
-    }
-
-    /// How far `Aᵀ u` is from `σ v` for one of the triplets, with a sign.
-    pub fn residual(&self, triplets: &Triplets, index: usize) -> f64 {
-        triplets.left[index].iter().enumerate().map(|(i, weight)| weight * self.b[i][self.len()]).sum()
     }
 
     /// Keeps the first `count` triplets, and goes on from their residual.
     pub fn restart(&mut self, triplets: &Triplets, count: usize) -> Result<()> {
-        self.b = Square::from_fn(self.b[0].len(), |i, j| match i < count {
-            true if j == i => triplets.values[i],
-            true if j == count => self.residual(triplets, i),
-            _ => 0.0,
-        });
-        self.u.rotate(&triplets.left, count)?;
-        self.v.rotate(&triplets.right, count)
+        let Triplets { values, residuals, .. } = triplets;
+        self.keep(triplets, count)?;
+        (0..count).for_each(|i| self.b[i][count] = residuals[i]);
+        // The next product is to lose its share of each `uᵢ`, which is `A vᵢ / σᵢ`.
+        let weight = |_, i| if i == count { 1.0 } else { -super::quotient(residuals[i], values[i]) };
+        self.corrected = Some(self.v.combined(&Small::from_fn(1, count + 1, weight), 1)?);
+        Ok(())
     }
 
     /// Keeps the first `count` triplets as if they were exact, and goes on from a random vector.
     pub fn start_afresh(&mut self, triplets: &Triplets, count: usize) -> Result<()> {
-        self.restart(triplets, count)?;
-        (0..count).for_each(|i| self.b[i][count] = 0.0);
+        self.keep(triplets, count)?;
         self.v.truncate(count);
         self.v.extend_at_random()
     }
 
-    /// The left and the right vectors of the first `count` triplets, as rows.
-    pub fn vectors(&self, triplets: &Triplets, count: usize) -> Result<[PArray<Vec<F>>; 2]> {
-        let (u, v) = (self.u.combined(&triplets.left, count)?, self.v.combined(&triplets.right, count)?);
-        Ok(if self.is_wide { [v, u] } else { [u, v] })
+    fn keep(&mut self, triplets: &Triplets, count: usize) -> Result<()> {
+        let diagonal = |i, j| if i == j && i < count { triplets.values[i] } else { 0.0 };
+        (self.b, self.len) = (Small::from_fn(self.b.columns() - 1, self.b.columns(), diagonal), count);
+        self.v.rotate(&triplets.vectors, count)
+    }
+
+    /// The `u`s and the `v`s of the first `count` triplets, as columns.
+    pub fn finish(mut self, triplets: &Triplets, count: usize) -> Result<[PArray<Vec<F>>; 2]> {
+        self.keep(triplets, count)?;
+        let mut u = Basis::new(self.forth.steps, count, self.forth.dimension())?;
+        for i in 0..count {
+            u.extend(self.forth.of(self.v.vector(i), 0.0, self.u.as_slice())?)?;
+        }
+        Ok([u.columns(count)?, self.v.columns(count)?])
     }
 }

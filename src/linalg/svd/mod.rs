@@ -1,16 +1,16 @@
 //! The greatest singular values of a matrix, and their vectors.
 //!
-//! [`lanczos`] reduces the matrix to a small one, with the programs of [`basis`]. [`jacobi`] decomposes that on the host,
+//! [`lanczos`] reduces the matrix to a small one, with the programs of [`basis`]. [`small`] decomposes that on the host,
 //! and [`search`] makes sure that no repeated value was missed.
 
 mod basis;
-mod jacobi;
 mod lanczos;
 mod search;
+mod small;
 
-use super::{AsMatrix, Matrix};
-use crate::{Backend, Cpu, Error, ErrorKind, Float, PArray, Result, eval_on};
-use {jacobi::Triplets, lanczos::Lanczos, search::Search};
+use super::{AsMatrix, Matrix, MatrixView};
+use crate::{Backend, Cpu, Error, ErrorKind, Float, PArray, Result, steps::Steps};
+use {basis::Product, lanczos::Lanczos, search::Search, small::Triplets};
 
 /// The options of a truncated singular value decomposition.
 ///
@@ -61,7 +61,16 @@ pub fn truncated_svd<F: Float>(matrix: &impl AsMatrix<F>, rank: usize) -> Result
 }
 
 /// A basis has at least so many vectors beyond those that are asked for.
-const SPARE_VECTORS: usize = 17;
+const SPARE_VECTORS: usize = 24;
+/// A small residual after fewer steps beyond those may be that of a value which is not among the greatest.
+const LEAST_STEPS: usize = 8;
+/// Between tests of convergence the steps read so many numbers for each of the small matrix, which keeps tests cheap.
+const TEST_COST: usize = 500;
+
+/// `a / b`, or zero if `b` is.
+fn quotient(a: f64, b: f64) -> f64 {
+    if b == 0.0 { 0.0 } else { a / b }
+}
 
 impl TruncatedSvd {
     /// Decomposes a dense or a sparse matrix.
@@ -74,18 +83,30 @@ impl TruncatedSvd {
     }
 
     /// [`fit`](Self::fit) on another back end.
-    pub fn fit_on<F: Float>(&self, backend: &dyn Backend, matrix: &impl AsMatrix<F>) -> Result<Decomposition<F>> {
+    pub fn fit_on<F: Float, X: AsMatrix<F>>(&self, backend: &dyn Backend, matrix: &X) -> Result<Decomposition<F>> {
         let (matrix, rank) = (matrix.as_matrix()?, self.rank);
-        self.check(matrix.height(), matrix.columns)?;
-        let side = matrix.height().min(matrix.columns);
+        let (height, columns) = (matrix.height(), matrix.columns);
+        self.check(height, columns)?;
+        let (side, is_wide) = (height.min(columns), height < columns);
         let capacity = (rank + rank.max(SPARE_VECTORS)).min(side);
-        let mut lanczos = Lanczos::new(backend, &matrix, capacity)?;
-        let (triplets, iterations) = self.iterate(&mut lanczos, capacity, side)?;
-        let [left, right] = lanczos.vectors(&triplets, rank)?;
-        let (values, left, right) =
-            eval_on(backend, (&triplets.values[..rank], left, right), |(values, left, right)| {
-                (values.map(|value| value.cast::<F>()), left.transpose(), right.transpose())
-            })?;
+        let numbers = side.saturating_mul(capacity).saturating_add(matrix.stored());
+        let steps = &Steps::new(backend, numbers.saturating_add(height.max(columns).saturating_mul(rank)));
+
+        // Gathering is so much faster than scattering that a few products repay a sparse transpose.
+        let transposed = if X::Staged::IS_SPARSE {
+            let rows = steps.run(&matrix, |a| a.transpose().rows())?;
+            Product { steps, matrix: MatrixView::new(&rows, height), is_transposed: false }
+        } else {
+            Product { steps, matrix: matrix.clone(), is_transposed: true }
+        };
+        let plain = Product { steps, matrix, is_transposed: false };
+        let (forth, back) = if is_wide { (transposed, plain) } else { (plain, transposed) };
+        let mut lanczos = Lanczos::new(forth, back, capacity)?;
+
+        let (triplets, iterations) = self.iterate(&mut lanczos, capacity, side, numbers)?;
+        let [u, v] = lanczos.finish(&triplets, rank)?;
+        let values = steps.run(&triplets.values[..rank], |values| values.map(|value| value.cast::<F>()))?;
+        let (left, right) = if is_wide { (v, u) } else { (u, v) };
         Ok(Decomposition { values, left, right, iterations })
     }
 
@@ -101,38 +122,46 @@ impl TruncatedSvd {
         Err(Error::new(ErrorKind::Assertion, message))
     }
 
-    /// Steps until the first triplets are the matrix's, and also gives the number of steps.
+    /// Steps until the first triplets are the matrix's, and also gives the number of steps. Each step reads about so
+    /// many `numbers`.
     fn iterate<F: Float, M: Matrix<F>>(
         &self,
         lanczos: &mut Lanczos<F, M>,
         capacity: usize,
         side: usize,
+        numbers: usize,
     ) -> Result<(Triplets, usize)> {
-        let (rank, mut search) = (self.rank, None::<Search>);
+        let (rank, mut search, mut untested) = (self.rank, None::<Search>, 0);
         let rounding = if size_of::<F>() == 4 { f32::EPSILON.into() } else { f64::EPSILON };
         for iterations in 1..=self.max_iterations {
             lanczos.step()?;
             let ends_search = search.as_mut().is_some_and(|search| search.step(lanczos.projection()));
-            if !ends_search && lanczos.len() < capacity {
+            let (len, is_searching) = (lanczos.len(), search.as_ref().is_some_and(|search| !search.is_over));
+            untested += 1;
+            let is_due = !is_searching && len >= rank + LEAST_STEPS && untested * numbers >= TEST_COST * len * len;
+            if !(is_due || ends_search && len >= rank || len == capacity) {
                 continue;
             }
-            let triplets = lanczos.triplets();
+            untested = 0;
+            let triplets = lanczos.projection().triplets(len, len == capacity);
             let values = &triplets.values[..rank];
             let allowance = |value: f64| self.tolerance * value + 4.0 * rounding * values[0];
-            let has_converged = (0..rank).all(|i| lanczos.residual(&triplets, i).abs() <= allowance(values[i]));
+            let has_converged = (0..rank).all(|i| triplets.residuals[i].abs() <= allowance(values[i]));
             let exceeds = |value: f64, other: f64| value > other + allowance(other);
             let current =
                 search.as_ref().filter(|search| !values.iter().zip(&search.values).any(|(&a, &b)| exceeds(a, b)));
             let sought = values.iter().rfind(|&&value| exceeds(value, values[rank - 1]));
             if lanczos.is_exact() || has_converged && (sought.is_none() || current.is_some_and(|search| search.is_over))
             {
-                return Ok((triplets, iterations));
+                return Ok((lanczos.projection().triplets(len, true), iterations));
             }
             if let (true, None, Some(&sought)) = (has_converged, current, sought) {
-                lanczos.start_afresh(&triplets, rank)?;
+                lanczos.start_afresh(&lanczos.projection().triplets(len, true), rank)?;
                 search = Some(Search::new(values, sought, side));
-            } else if lanczos.len() == capacity {
-                let kept = rank + (capacity - rank) / 3;
+            } else if len == capacity {
+                // A restart divides each residual by its value, which must not magnify rounding.
+                let is_sound = |&i: &usize| triplets.residuals[i].abs() <= 100.0 * triplets.values[i];
+                let kept = (0..rank + (capacity - rank) / 3).take_while(is_sound).count();
                 lanczos.restart(&triplets, kept)?;
                 search.iter_mut().for_each(|search| search.restart(&triplets, kept));
             }

@@ -5,7 +5,7 @@
 //! basis vector would follow from their share in the first, by the relations that define `B`. That first share is random,
 //! and so hardly ever tiny. Once even a tiny one would have grown past 1, there is no such triplet.
 
-use super::jacobi::{Square, Triplets};
+use super::small::{Small, Triplets};
 
 /// About the chance that a copy is missed.
 const RISK: f64 = 1e-4;
@@ -31,7 +31,7 @@ impl Search {
     }
 
     /// Follows one step, and tells whether that ends the search.
-    pub fn step(&mut self, b: &Square) -> bool {
+    pub fn step(&mut self, b: &Small) -> bool {
         if self.is_over {
             return false;
         }
@@ -46,10 +46,8 @@ impl Search {
 
     /// Follows a restart.
     pub fn restart(&mut self, triplets: &Triplets, count: usize) {
-        for (shares, weights) in [(&mut self.in_u, &triplets.left), (&mut self.in_v, &triplets.right)] {
-            let combined =
-                (0..count).map(|i| weights[i].iter().zip(&*shares).map(|(weight, share)| weight * share).sum());
-            *shares = combined.chain(shares.iter().skip(weights[0].len()).copied()).collect();
-        }
+        let share = |i| triplets.vectors[i].iter().zip(&self.in_v).map(|(weight, share)| weight * share).sum();
+        self.in_v = (0..count).map(share).chain(self.in_v.last().copied()).collect();
+        self.in_u = (0..count).map(|i| self.in_v[i] * super::quotient(self.sought, triplets.values[i])).collect();
     }
 }

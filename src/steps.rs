@@ -12,7 +12,7 @@ const SMALL: usize = 1 << 20;
 /// By the address of the function that each was compiled from, and its signature.
 type Programs = Mutex<FxHashMap<(usize, TypeId), Arc<dyn Any + Send + Sync>>>;
 
-pub(super) struct Steps<'a> {
+pub(crate) struct Steps<'a> {
     pub backend: &'a dyn Backend,
     programs: Arc<Programs>,
     /// The user's line, which a shared program cannot know.
