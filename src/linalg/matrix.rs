@@ -9,7 +9,7 @@ pub type RowOf<F, M> = <<M as Matrix<F>>::Row as IntoStaged>::Element;
 /// A staged matrix that knows its shape: a [`DenseExp`] or a [`SparseExp`].
 ///
 /// Operands whose shapes do not fit are a [`Shape`](crate::ErrorKind::Shape) error.
-pub trait Matrix<F: Float>: Staged {
+pub trait Matrix<F: Float>: Staged + 'static {
     /// One of its rows.
     type Row: Vector<F>;
 

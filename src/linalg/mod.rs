@@ -30,6 +30,7 @@ mod dense;
 mod matrix;
 mod sparse;
 mod svd;
+mod tuner;
 mod vector;
 pub(crate) mod view;
 
@@ -38,6 +39,7 @@ pub use dense::{Dense, DenseExp};
 pub use matrix::{Matrix, RowOf};
 pub use sparse::{Sparse, SparseExp};
 pub use svd::{Decomposition, TruncatedSvd, truncated_svd};
+pub use tuner::{Storage, Times, Trial, Tuned, Workload, tune, tune_on};
 pub use vector::Vector;
 pub use view::{AsMatrix, DenseView, MatrixView, SparseView};
 

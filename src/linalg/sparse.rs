@@ -75,8 +75,9 @@ impl<F: Float> Vector<F> for Arr<(u32, F)> {
     fn dot_sparse(self, other: Self) -> Exp<F> {
         let span = span(self);
         let by_table = || {
-            let table = self.to_dense(span + 1);
-            other.map(|(j, a)| a * table.at(j.cast::<usize>().min(span))).sum()
+            // Its last number is a zero, for all the indices past the span.
+            let (table, last) = (self.to_dense(span + 1), span.min(u32::MAX as usize).cast::<u32>());
+            other.map(|(j, a)| a * table.at(j.min(last))).sum()
         };
         let by_search = || {
             let (indices, values) = self.merged().unzip();

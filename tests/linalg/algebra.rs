@@ -6,12 +6,12 @@ use flatwork::linalg::*;
 use flatwork::{compile, prelude::*};
 
 /// `[[1, 0, 2], [0, 0, 0], [0, -3, 4], [5, 0, 0]]`.
-fn dense() -> Dense<f64> {
+pub fn dense() -> Dense<f64> {
     Dense::new([1.0, 0.0, 2.0, 0.0, 0.0, 0.0, 0.0, -3.0, 4.0, 5.0, 0.0, 0.0], 3).unwrap()
 }
 
 /// The same, out of order, and with its 4 in two parts of opposite sign.
-fn sparse() -> Sparse<f64> {
+pub fn sparse() -> Sparse<f64> {
     let rows = [vec![(2, 2.0), (0, 1.0)], vec![], vec![(2, 6.0), (1, -3.0), (2, -2.0)], vec![(0, 5.0)]];
     Sparse { rows: rows.into(), columns: 3 }
 }

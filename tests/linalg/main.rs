@@ -8,4 +8,7 @@ mod check;
 mod data;
 
 mod algebra;
+mod plans;
+mod rewrites;
 mod svd;
+mod tuner;
