@@ -11,6 +11,10 @@ use flatwork_segmented::{BinaryOp, UnaryOp};
 /// The share of the first-level cache that a nest's element registers may fill.
 const CACHE_BYTES: usize = 24 << 10;
 const MIN_TILE: usize = 512;
+/// On fewer lanes than this, a step's call and a tile's rows cost more than the first-level cache saves.
+const SHORT_TILE: usize = 1024;
+/// The share of the second-level cache that the registers may fill instead.
+const OUTER_CACHE_BYTES: usize = 192 << 10;
 
 /// The rounds that a loop is taken to have.
 const GUESSED_ROUNDS: usize = 16;
@@ -18,7 +22,7 @@ const GUESSED_ROUNDS: usize = 16;
 const GUESSED_WIDTH: usize = 16;
 const GATHER_EFFORT: usize = 10;
 
-/// The largest tile whose registers stay in the first-level cache.
+/// The largest tile whose registers stay in the first-level cache, or if that is short, a longer one for the second.
 pub(super) fn tile_size(registers: &Registers, stages: &[Stage]) -> usize {
     if stages.iter().any(dwindles)
         || stages.iter().flat_map(|stage| &stage.steps).any(|step| !step.combinations().is_empty())
@@ -33,7 +37,11 @@ pub(super) fn tile_size(registers: &Registers, stages: &[Stage]) -> usize {
     for (&home, width) in registers.homes.iter().zip(widths) {
         homes[home as usize] = width.max(homes[home as usize]);
     }
-    let lanes = CACHE_BYTES / homes.iter().sum::<usize>().max(1);
+    let bytes = homes.iter().sum::<usize>().max(1);
+    let lanes = match CACHE_BYTES / bytes {
+        ..SHORT_TILE => (OUTER_CACHE_BYTES / bytes).min(2 * SHORT_TILE),
+        lanes => lanes,
+    };
     (lanes / MIN_TILE * MIN_TILE).clamp(MIN_TILE, MAX_TILE)
 }
 
