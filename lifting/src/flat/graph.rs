@@ -238,8 +238,8 @@ impl Graph {
         }
     }
 
-    /// As [`Self::select`], but a length that both sides have stays recognisable, so that their maps share an axis.
-    pub fn select_length(&mut self, condition: ValueId, yes: ValueId, no: ValueId) -> ValueId {
+    /// As [`Self::select`], but what both sides have stays recognisable. So arrays of one length share an axis.
+    pub fn select_if_distinct(&mut self, condition: ValueId, yes: ValueId, no: ValueId) -> ValueId {
         match () {
             () if yes != no => self.select(condition, yes, no),
             () if !self.may_fail[condition] => yes,
@@ -248,7 +248,7 @@ impl Graph {
                 self.program.blocks[block].effects.push(condition);
                 yes
             }
-            () => self.add(Op::After, &[yes, condition], SIZE),
+            () => self.add(Op::After, &[yes, condition], self[yes].kind),
         }
     }
 

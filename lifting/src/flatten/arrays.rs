@@ -297,6 +297,7 @@ impl Flattener<'_> {
 
     pub(super) fn select(&mut self, condition: ValueId, yes: &Lifted, no: &Lifted) -> Lifted {
         match *yes {
+            Lifted::Scalar(x) if x == no.scalar() => Lifted::Scalar(self.graph.select_if_distinct(condition, x, x)),
             // Not folded on a literal condition: both sides must be computed, for their errors.
             Lifted::Scalar(yes) => Lifted::Scalar(self.graph.on_lengths(
                 flat::Op::Select,
@@ -308,7 +309,7 @@ impl Flattener<'_> {
             }
             Lifted::Array(yes) => {
                 let no = no.array();
-                let len = self.graph.select_length(condition, self.len(yes), self.len(no));
+                let len = self.graph.select_if_distinct(condition, self.len(yes), self.len(no));
                 let reads = self.reads_of_choice(yes, no);
                 Lifted::Array(self.add_array(len, Elements::Choice(condition, yes, no), reads))
             }

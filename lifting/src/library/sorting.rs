@@ -59,8 +59,8 @@ impl Builder {
         let halve = |state| {
             let [low, span] = self.fields(state);
             let half = self.binary(Shr, span, self.literal(1u64));
-            let lies_beyond = self.sorts_before(self.read(xs, self.binary(WrappingAdd, low, half)), x);
             let middle = self.binary(WrappingAdd, low, self.binary(WrappingSub, span, half));
+            let lies_beyond = self.sorts_before(self.read(xs, self.predecessor(middle)), x);
             self.tuple(&[self.select(lies_beyond, middle, low), half])
         };
         let undecided = |state| self.ne(self.field(state, 1), zero);
