@@ -5,6 +5,8 @@ use crate::race::{Contest, Times, check, time};
 use flatwork::{compile, prelude::*};
 use std::thread;
 
+type Rows = Vec<Vec<f32>>;
+
 pub const ALL: &[(&str, Contest)] = &[
     ("`from` rows of numbers; `concat` of the `Vec`s", |inputs| building(numbers(inputs))),
     ("`from` rows of pairs; `concat` of the `Vec`s", |inputs| building(pairs(inputs))),
@@ -17,7 +19,7 @@ pub const ALL: &[(&str, Contest)] = &[
     ("small calls from 8 threads; from one", |inputs| callers(inputs, 20)),
 ];
 
-fn numbers(inputs: &mut Inputs) -> Vec<Vec<f32>> {
+fn numbers(inputs: &mut Inputs) -> Rows {
     inputs.ragged(200_000, 10.0, |rng| rng.f32())
 }
 
@@ -25,7 +27,7 @@ fn pairs(inputs: &mut Inputs) -> Vec<Vec<(u32, f32)>> {
     inputs.ragged(200_000, 10.0, |rng| (rng.u32(..), rng.f32()))
 }
 
-fn centre() -> flatwork::Result<Program<Vec<Vec<f32>>, Vec<Vec<f32>>>> {
+fn centre() -> flatwork::Result<Program<Rows, Rows>> {
     compile(|rows: Arr<Vec<f32>>| rows.map(|row| row - row.mean()))
 }
 
@@ -39,7 +41,7 @@ fn reading<T: Element>(rows: Vec<Vec<T>>) -> Times {
 }
 
 /// Building the view validates its offsets, which counts.
-fn fresh_descriptor(rows: Vec<Vec<f32>>) -> Times {
+fn fresh_descriptor(rows: Rows) -> Times {
     let (program, used) = (centre()?, PArray::from(rows));
     let (offsets, values) = (used.offsets::<u32>()?.to_vec(), used.concat());
     let fresh = || program.run(&PView::from_offsets(&offsets, &values)?);
