@@ -123,8 +123,8 @@ impl Flattener<'_> {
         }
         let equal = self.graph.binary(BinaryOp::Eq, a, b);
         let check = self.check(context, Fault::Lengths, equal, &[a, b]);
-        // A length from before a loop takes what follows from it out of the loop, ahead of the check that unified it. So the
-        // wrong one of two zips may fail first, and only the plan that merges nothing names the right one.
+        // A length from before a loop takes what follows from it out of the loop, ahead of the check that unified it.
+        // So the wrong one of two zips may fail first, and only the plan that merges nothing names the right one.
         let may_unify = self.lengths.may_merge() || !self.graph.blocks[context.block].repeats;
         self.graph.program.merges_axes |=
             is_chained && self.lengths.may_merge() && self.graph[check].block != context.block;

@@ -1,8 +1,8 @@
 //! Reads beside an element's own index, as stencils, windows and differences make them.
 //!
-//! `cond(i.eq(0), || 0, || xs.at(i - 1))` is by the general rules a masked subtraction, a masked check and a gather, each
-//! with a lane per element. But reads are total, so the read is a run along the row whatever the guard, and only its
-//! result need wait for a check. And the guard says which indices get there, so one check for the row is enough.
+//! By the general rules, `cond(i.eq(0), || 0, || xs.at(i - 1))` is a masked subtraction, a masked check and a gather.
+//! But reads are total, so the read is a run along the row whatever the guard, and only its result need wait for a
+//! check. And the guard says which indices get there, so one check for the row is enough.
 
 use super::{Context, Flattener, FrameId};
 use crate::Fault;
@@ -22,7 +22,7 @@ enum Part {
 }
 
 impl Flattener<'_> {
-    /// If `position` checks an index that is an element's own plus or minus what its row shares: that index, with no mask.
+    /// The index that `position` checks, with no mask, if it is an element's own plus or minus what its row shares.
     pub(super) fn shifted_index(&mut self, position: NodeId, frame: FrameId) -> Option<ValueId> {
         let index = self.nested.operands_of(position, Op::Bounds).filter(|_| !self.frames[frame].in_view)?[0];
         let plain = self.wrapping(index, frame, MAX_STEPS);

@@ -4,7 +4,8 @@
 //! double at each level, the outer tests move into the rounds.
 //!
 //! ```text
-//! while(s) { test } { step }    =>    while((true, s)) { (on, _) -> on } { (_, s) -> on = test(s); (on, cond(on, step(s), s)) }.1
+//! while(s) { test } { step }
+//!   =>  while((true, s)) { (on, _) -> on } { (_, s) -> on = test(s); (on, cond(on, step(s), s)) }.1
 //! ```
 
 use super::{Copier, structure::Structure};
