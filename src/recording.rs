@@ -222,7 +222,8 @@ impl Deref for Stage {
     }
 }
 
-pub(crate) fn owned(value: Value) -> Result<Value<'static>> {
+/// A value that borrows nothing: what is owned is shared, and what is borrowed is copied.
+pub fn owned(value: Value) -> Result<Value<'static>> {
     Ok(match value {
         Value::Scalar(scalar) => Value::Scalar(scalar),
         Value::Tuple(fields) => Value::Tuple(fields.into_iter().map(owned).collect::<Result<_>>()?),

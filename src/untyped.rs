@@ -7,7 +7,7 @@ use crate::recording::record_at;
 use crate::{Backend, Plan, Result};
 use flatwork_segmented::Site;
 
-pub use crate::recording::{Stage, stage_at};
+pub use crate::recording::{Stage, owned, stage_at};
 
 /// A [`Program`](crate::Program) without its static types.
 ///

@@ -25,6 +25,7 @@ pub struct Cpu {
     /// The least work that is worth a task of its own: elements, or in a kernel the lanes of a plain primitive.
     grain: usize,
     poisons: bool,
+    is_wary: bool,
 }
 
 impl Default for Cpu {
@@ -38,7 +39,15 @@ impl Cpu {
     pub fn new() -> Self {
         static MEMORY: LazyLock<usize> = LazyLock::new(host::machine_memory);
         let workers = Workers::Current;
-        Self { workers, isa: Isa::best(), budget: *MEMORY, max_tile: MAX_TILE, grain: 1 << 15, poisons: false }
+        Self {
+            workers,
+            isa: Isa::best(),
+            budget: *MEMORY,
+            max_tile: MAX_TILE,
+            grain: 1 << 15,
+            poisons: false,
+            is_wary: false,
+        }
     }
 
     /// Uses `n` threads of its own; 0 means one per core.
@@ -60,6 +69,19 @@ impl Cpu {
     #[doc(hidden)]
     pub fn stressed(self, tile: usize, grain: usize) -> Self {
         Self { max_tile: tile.clamp(1, MAX_TILE), grain: grain.max(1), poisons: true, ..self }
+    }
+
+    /// For a front end whose threads may write to borrowed buffers: each tile of integers is copied from those.
+    /// A gather checks its indices and then reads them again, so they must not change in between.
+    #[doc(hidden)]
+    pub fn wary(self) -> Self {
+        Self { is_wary: true, ..self }
+    }
+
+    /// For a front end: the results of `task` on `0..tasks`, which its threads share.
+    #[doc(hidden)]
+    pub fn share<T: Send>(&self, tasks: usize, task: impl Fn(usize) -> T + Sync) -> Vec<T> {
+        self.workers.map(tasks, task).into_vec()
     }
 
     /// Cuts a plain pass over `len` scalars into tasks.

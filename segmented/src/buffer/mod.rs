@@ -180,7 +180,8 @@ impl<'a> Buffer<'a> {
     }
 
     /// Whether it keeps its memory alive.
-    pub(crate) fn is_owned(&self) -> bool {
+    #[inline]
+    pub fn is_owned(&self) -> bool {
         self.owner.is_some()
     }
 

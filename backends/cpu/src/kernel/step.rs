@@ -27,7 +27,9 @@ impl<'a> Launch<'a> {
         // Most instructions are of these kinds, and cost so little that a call would show.
         match *instruction {
             Instruction::Map { .. } => return self.lane_step(instruction, frame, Some(rows), tile),
-            Instruction::Load { buffer, out } => frame.load(out, self.data[buffer].buffer(), tile.position, tile.len),
+            Instruction::Load { buffer, out } => {
+                self.read_from(self.data[buffer].buffer(), tile.position, tile.len, out, frame)
+            }
             Instruction::Fused(ref fusion) => return self.fused(fusion, frame, rows, tile),
             _ => return self.rarer_step(instruction, frame, rows, tile, carry),
         }
@@ -218,8 +220,10 @@ impl<'a> Launch<'a> {
     }
 
     /// Reads `len` lanes from `start`, which may have wrapped to just below zero.
+    #[inline]
     fn read_from(&self, buffer: &'a Buffer, start: usize, len: usize, out: Reg, frame: &mut Frame<'a>) {
-        if start.checked_add(len).is_some() {
+        let may_change = self.cpu.is_wary && buffer.ty().is_int() && !buffer.is_owned();
+        if start.checked_add(len).is_some() && !may_change {
             frame.load(out, buffer, start, len);
         } else {
             let size = buffer.ty().width();
