@@ -14,6 +14,13 @@ fn filter_and_partition_work_within_each_row() {
 }
 
 #[test]
+fn a_long_filter_keeps_bytes_and_bools() {
+    let pairs = Vec::from_iter((0..6000u32).map(|i| ((i * 37 % 100) as u8, i % 3 == 0)));
+    let kept = pairs.iter().copied().filter(|&(byte, _)| byte < 40).collect();
+    check(&pairs, |pairs| pairs.filter(|(byte, _)| byte.lt(40)), kept);
+}
+
+#[test]
 fn a_filter_may_keep_all_or_none() {
     check(&[1, 2], |xs| (xs.filter(|_| lit(true)), xs.filter(|x| x.gt(2))), (vec![1, 2], vec![]));
 }

@@ -138,7 +138,7 @@ fn spread<S: Target, V: Vector<S>>(mask: &Mask, packed: &[u8], out: &mut [u8]) {
 }
 
 fn compress_bytes<S: Target>(mask: &Mask, x: &[u8], out: &mut [u8]) {
-    let (x, out) = (lanes(x, mask.len), lanes_mut(out, mask.len));
+    let (x, out) = (lanes(x, mask.len), lanes_mut(out, mask.len.min(mask.count + S::u8s::LEN)));
     vectorized!(S, simd => for_each_bytes(simd, mask, #[inline(always)] |at, keep, count| {
         let bytes = S::u8s::load(simd, x, at);
         bytes.compress_merge(keep, bytes).store(out, count);
