@@ -50,8 +50,8 @@ impl Marks {
 fn is_found(set: &[u32], key: u32) -> bool {
     let (mut low, mut span) = (0, set.len());
     while span > 0 {
-        let half = span / 2;
-        (low, span) = (std::hint::select_unpredictable(set[low + half] < key, low + span - half, low), half);
+        let middle = low + span - span / 2;
+        (low, span) = (std::hint::select_unpredictable(set[middle - 1] < key, middle, low), span / 2);
     }
     set.get(low) == Some(&key)
 }

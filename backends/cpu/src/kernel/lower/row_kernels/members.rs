@@ -53,20 +53,23 @@ impl Steps<'_> {
         let [probe, _] = flat.operands_of(flat.unchecked(*flat[next_low].args.first()?), Lt)?;
         let probe = &flat[flat.unchecked(probe)];
         let &[buffer, position] = &probe.args[..] else { return None };
-        let [start, _] = flat.operands_of(flat.unchecked(position), WrappingAdd)?;
-        let at = |index| self.find(Op::Read, &[buffer, self.binary(WrappingAdd, start, index)?]);
+        // A round probes the key before the middle, and flattening takes that one from the start.
+        let [before, _] = flat.operands_of(flat.unchecked(position), WrappingAdd)?;
+        let [start, one] = flat.operands_of(flat.unchecked(before), WrappingSub)?;
+        let at = |start, index| self.find(Op::Read, &[buffer, self.binary(WrappingAdd, start, index)?]);
 
-        let lies_beyond = self.binary(Lt, at(self.binary(WrappingAdd, low, half)?)?, key)?;
         let middle = self.binary(WrappingAdd, low, self.binary(WrappingSub, span, half)?)?;
+        let lies_beyond = self.binary(Lt, at(before, middle)?, key)?;
         let is_search = enter == enters
+            && flat[one].op == Op::Literal(1u64.into())
             && flat[zero].op == Op::Literal(0u64.into())
             && self.is(flat.unchecked(enter), Op::Binary(Ne), &[len, zero])
-            && self.is(half, Op::Binary(Shr), &[span, self.literal(1u64)?])
+            && self.is(half, Op::Binary(Shr), &[span, one])
             && self.is(again, Op::Binary(Ne), &[half, zero])
             && self.is(next_low, Op::Select, &[lies_beyond, middle, low]);
 
         let position = self.find(Op::Pick(1), &[search]).filter(|_| is_search)?;
-        let (within, ties) = (self.binary(Lt, position, len)?, self.binary(Eq, at(position)?, key)?);
+        let (within, ties) = (self.binary(Lt, position, len)?, self.binary(Eq, at(start, position)?, key)?);
         Some(([buffer, start, len], self.find(Op::Select, &[within, ties, self.literal(false)?])?))
     }
 
