@@ -2,7 +2,7 @@
 
 use crate::check::backends;
 use crate::programs::spmv;
-use flatwork::{ErrorKind, Reference, compile, prelude::*};
+use flatwork::{Cpu, ErrorKind, Reference, compile, prelude::*};
 
 #[test]
 fn every_form_of_array_is_an_argument() {
@@ -107,4 +107,13 @@ fn a_zip_of_constants_does_not_fail_ahead_of_the_zip_before_it() {
     let program = flatwork::compile(|xs: Arr<u8>| zip((xs, constant(vec![1u8]), constant(vec![2u8, 3])))).unwrap();
     assert_eq!(program.run(&[]).unwrap_err().message(), "the lengths differ: 0 and 1");
     assert_eq!(program.run(&[4]).unwrap_err().message(), "the lengths differ: 1 and 2");
+}
+
+#[test]
+fn a_wary_back_end_copies_borrowed_lengths() {
+    let lengths = Vec::from_iter((0..1000u64).map(|row| row % 2));
+    let ranges = |cpu| compile(|lengths: Arr<u64>| lengths.map(range)).unwrap().on(cpu).measure(&lengths).unwrap();
+    let [(plain, plain_cost), (wary, wary_cost)] = [Cpu::new(), Cpu::new().wary()].map(ranges);
+    assert_eq!(wary.to_vec(), plain.to_vec());
+    assert!(wary_cost.peak_bytes > plain_cost.peak_bytes, "{wary_cost:?} and {plain_cost:?}");
 }

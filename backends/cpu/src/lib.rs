@@ -9,6 +9,7 @@ mod workers;
 
 pub use flatwork_host::{Cost, Executable};
 
+use flatwork_segmented::Buffer;
 use flatwork_segmented::simd::{Isa, MAX_TILE};
 use std::sync::LazyLock;
 use workers::{Parts, Workers};
@@ -82,6 +83,12 @@ impl Cpu {
     #[doc(hidden)]
     pub fn share<T: Send>(&self, tasks: usize, task: impl Fn(usize) -> T + Sync) -> Vec<T> {
         self.workers.map(tasks, task).into_vec()
+    }
+
+    /// Whether `buffer` has integers that must be [copied](Self::wary) before they are trusted.
+    #[inline]
+    fn may_see_change(&self, buffer: &Buffer) -> bool {
+        self.is_wary && buffer.ty().is_int() && !buffer.is_owned()
     }
 
     /// Cuts a plain pass over `len` scalars into tasks.

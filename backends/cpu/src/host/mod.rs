@@ -124,7 +124,11 @@ impl Machine for Run<'_> {
     }
 
     fn describe(&mut self, lengths: &Buffer) -> Result<Segments<'static>> {
-        descriptors::describe(self, lengths.as_slice())
+        // They are read twice, and the offsets are not checked, so they must not change in between.
+        let copy = self.cpu.may_see_change(lengths).then(|| self.copy(lengths.ty(), &[lengths])).transpose()?;
+        let segments = descriptors::describe(self, copy.as_ref().unwrap_or(lengths).as_slice());
+        copy.into_iter().for_each(|copy| self.release(Datum::Buffer(copy)));
+        segments
     }
 
     fn rank(&mut self, keeps: &Buffer) -> Result<Ranks> {

@@ -222,8 +222,7 @@ impl<'a> Launch<'a> {
     /// Reads `len` lanes from `start`, which may have wrapped to just below zero.
     #[inline]
     fn read_from(&self, buffer: &'a Buffer, start: usize, len: usize, out: Reg, frame: &mut Frame<'a>) {
-        let may_change = self.cpu.is_wary && buffer.ty().is_int() && !buffer.is_owned();
-        if start.checked_add(len).is_some() && !may_change {
+        if start.checked_add(len).is_some() && !self.cpu.may_see_change(buffer) {
             frame.load(out, buffer, start, len);
         } else {
             let size = buffer.ty().width();
