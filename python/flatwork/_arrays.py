@@ -1,5 +1,6 @@
 """Traced arrays: reading, mapping, reshaping, sorting and grouping."""
 
+import math
 from collections.abc import Callable
 from types import EllipsisType
 from typing import Any, NoReturn
@@ -211,6 +212,25 @@ class Array(Reducible, handles=ArrayOf):
     def chunks(self, width: Any) -> "Array":
         """Cut into rows of `width` elements, of which the last may be short."""
         return self._rows("chunks", integer(width))
+
+    def reshape(self, *sizes: Any) -> "Array":
+        """What is in the innermost rows, as regular rows of these sizes. One may be the Python `int` -1."""
+        shape, array = sizes[0] if len(sizes) == 1 and isinstance(sizes[0], tuple) else sizes, self.flatten()
+        is_open = [isinstance(size, int) and size == -1 for size in shape]
+        if not shape or sum(is_open) > 1:
+            raise ValueError("a shape needs a size, and at most one may be -1")
+        known = math.prod(size for size, open in zip(shape, is_open, strict=True) if not open)
+        shape = tuple(array.len() // known if open else size for size, open in zip(shape, is_open, strict=True))
+        if len(shape) == 1:
+            return array._rows("reshape", integer(1), integer(shape[0]))[0]  # type: ignore[no-any-return]
+        for axis in reversed(range(1, len(shape))):
+            rows = shape[0] if axis == 1 else math.prod(shape[:axis])
+            array = array._rows("reshape", integer(rows), integer(shape[axis]))
+        return array
+
+    def repeat(self, times: Any) -> "Array":
+        """Each element, so many times over."""
+        return self._same("repeat_each", integer(times))
 
     def transpose(self) -> "Array":
         """The columns, as rows. It is an error unless the rows are equally long."""

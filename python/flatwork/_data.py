@@ -163,10 +163,14 @@ def restored(ty: ArrayOf, parts: Any) -> Nested:
     return Nested._of(ty, Owned(ty.element.native, parts))
 
 
+def ndarray_of(memory: Any) -> NDArray[Any]:
+    return np.ndarray(memory.shape, memory.dtype, memory)
+
+
 def arrays_of(parts: Any) -> Any:
     """With a NumPy array for each buffer."""
     if isinstance(parts, Memory):
-        return np.ndarray(parts.shape, parts.dtype, parts)
+        return ndarray_of(parts)
     return tuple(map(arrays_of, parts)) if isinstance(parts, tuple) else parts
 
 

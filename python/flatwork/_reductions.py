@@ -209,6 +209,10 @@ class Reducible(Numeric[ArrayOf]):
         """The mean of rows of `width` numbers, position by position. No rows give zeros."""
         return traced(self._float().array, "mean_rows", self._as(self._float()), integer(width))
 
+    def softmax_rows(self, width: Any) -> Any:
+        """Rows of `width` numbers, with the `softmax` of each column. There may be no rows."""
+        return traced(self._float().array.array, "softmax_rows", self._as(self._float()), integer(width))
+
     def reduce_rows(self, op: Function, identity: Any, width: Any) -> Any:
         """The `reduce` of each column of rows of `width` elements."""
         if not isinstance(row := self.type.element, ArrayOf):

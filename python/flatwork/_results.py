@@ -4,9 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-import numpy as np
-
-from ._data import Nested
+from ._data import Nested, ndarray_of
 from ._native import Memory
 from ._trace import Variant
 from ._types import BOOL, INT64, ArrayOf, Choice, Number, OptionOf, Record, Static, Type
@@ -39,4 +37,4 @@ def reader(ty: Type, leaf: Callable[[Number | ArrayOf], Reader]) -> Reader:
 def as_numpy(ty: Number | ArrayOf) -> Reader:
     if isinstance(ty, Number):
         return {BOOL: bool, INT64: int}.get(ty, ty.dtype.type)
-    return lambda raw: np.ndarray(raw.shape, raw.dtype, raw) if type(raw) is Memory else Nested._of(ty, raw)
+    return lambda raw: ndarray_of(raw) if type(raw) is Memory else Nested._of(ty, raw)

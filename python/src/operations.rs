@@ -23,8 +23,8 @@ pub fn apply(name: &str, o: &Operands) -> NodeId {
     methods!((o.node(), o.node()) =>
         eq ne lt le minimum maximum div_ceil at get take skip append repeat unconcat split_by_lengths chunks
         dot min_or max_or mean_or search_sorted binary_search group scatter scatter_add sum_rows mean_rows matmul
-        shuffle unwrap_or);
-    methods!((o.node(), o.node(), o.node()) => select clamp range_by pull_back);
+        softmax_rows repeat_each shuffle unwrap_or);
+    methods!((o.node(), o.node(), o.node()) => select clamp reshape range_by pull_back);
     methods!((o.node(), o.function()) =>
         map filter filter_map partition any all count find min_by_key max_by_key sort_by_key runs
         option_map option_and_then option_filter);

@@ -113,6 +113,8 @@ def test_pairs(f: Callable[[Any], Any], expected: Any) -> None:
         lambda a: a.sum(axis=0) + a.max(axis=0) + a.mean(0),
         lambda a: a[[1, 0], [2, 2]],
         lambda a: a[[1, 0], 1:],
+        lambda a: a.reshape(3, -1) + a[0, :2].repeat(3).reshape((3, 2)),
+        lambda a: a.reshape(1, 3, 2) + a.reshape(-1)[:2],
         lambda a: a[..., np.int64(-1)] + a[-(10**30) : 10**30, 0],
         lambda a: np.cumsum(a, axis=0) + np.sort(-a, axis=1),
         lambda a: np.concatenate([np.any(a > 4, axis=1), (a > 0).all(axis=0)]),
@@ -129,6 +131,10 @@ def test_rows_of_one_width() -> None:
         return a.sum_rows(2), a.mean_rows(2), a.reduce_rows(fw.maximum, 0, 2), a[:0].sum_rows(a.width()), a[0].norm()
 
     assert run(columns, np.array([[3, 4], [5, 2]])) == ([8, 6], [4, 3], [5, 4], [0, 0], 5)
+
+
+def test_softmax_of_columns() -> None:
+    assert run(lambda a: a.softmax_rows(2), [[1, 7], [1, 7]]) == [[0.5, 0.5]] * 2
 
 
 def test_softmax_does_not_overflow() -> None:
