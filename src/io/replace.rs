@@ -7,10 +7,22 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::{io, process};
 
 /// Has `write` fill a neighbouring file, waits for the disk, and renames it to `path`. On an error the old file stays.
+///
+/// A link is followed, and the file keeps its permissions. A pipe or a device is written to, since a rename would put a
+/// file in its place.
 pub(crate) fn replace(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
     let attempt = || {
-        let (draft, mut file) = create_beside(path)?;
-        let written = write(&mut file).and_then(|()| file.sync_all()).and_then(|()| fs::rename(&draft, path));
+        let (target, permissions) = match fs::metadata(path) {
+            Ok(old) if old.is_file() => (fs::canonicalize(path)?, Some(old.permissions())),
+            Ok(_) => return write(&mut File::options().write(true).open(path)?),
+            Err(_) => (path.into(), None),
+        };
+        let (draft, mut file) = create_beside(&target)?;
+        let written = permissions
+            .map_or(Ok(()), |permissions| file.set_permissions(permissions))
+            .and_then(|()| write(&mut file))
+            .and_then(|()| file.sync_all())
+            .and_then(|()| fs::rename(&draft, target));
         // The first error is the one to report.
         written.inspect_err(|_| drop(fs::remove_file(&draft)))
     };

@@ -135,3 +135,25 @@ fn saving_replaces_the_file_and_leaves_nothing_else() -> Result<()> {
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
     Ok(())
 }
+
+#[cfg(unix)]
+#[test]
+fn saving_keeps_links_permissions_and_pipes() -> Result<(), Box<dyn std::error::Error>> {
+    use std::os::{fd::AsRawFd, unix::fs::PermissionsExt};
+
+    let folder = tempfile::tempdir()?;
+    let (private, link) = (folder.path().join("private.model"), folder.path().join("latest"));
+    fs::write(&private, "old")?;
+    fs::set_permissions(&private, fs::Permissions::from_mode(0o600))?;
+    std::os::unix::fs::symlink("private.model", &link)?;
+    learn::save(&link, &shapes())?;
+    assert!(link.is_symlink());
+    assert_eq!(fs::metadata(&private)?.permissions().mode() & 0o777, 0o600);
+    assert_eq!(learn::load::<Shapes<f32>>(&private)?, shapes());
+
+    let (reader, writer) = std::io::pipe()?;
+    learn::save(format!("/dev/fd/{}", writer.as_raw_fd()), &shapes())?;
+    drop(writer);
+    assert_eq!(learn::load::<Shapes<f32>>(format!("/dev/fd/{}", reader.as_raw_fd()))?, shapes());
+    Ok(())
+}
