@@ -114,6 +114,8 @@ fn what_cannot_be_done_is_an_error() {
     assert_eq!(kind(TruncatedSvd { max_iterations: 30, ..options }, &close), ErrorKind::NotConverged);
     assert_eq!(kind(TruncatedSvd { rank: 0, ..options }, &close), ErrorKind::Assertion);
     assert_eq!(kind(TruncatedSvd { tolerance: f64::NAN, ..options }, &close), ErrorKind::Assertion);
+    let misshapen = Dense { columns: 2, ..Dense::new([1.0; 6], 3).unwrap() };
+    assert!(truncated_svd(&misshapen, 1).unwrap_err().to_string().contains(file!()));
     assert_eq!(kind(options, &[1.0]), ErrorKind::Assertion);
     assert_eq!(kind(options, &[1.0, f64::NAN]), ErrorKind::Arithmetic);
     assert_eq!(kind(options, &[1.0, f64::INFINITY]), ErrorKind::Arithmetic);

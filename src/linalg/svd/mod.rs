@@ -56,6 +56,7 @@ pub struct Decomposition<F: Float> {
     "let a = Sparse { rows: PArray::from([vec![(2, 5.0f32)], vec![(0, 3.0), (1, 4.0)]]), columns: 3 };",
     "assert!(truncated_svd(&a, 2)?.values.iter().all(|value| (value - 5.0).abs() < 1e-5));"
 )]
+#[track_caller]
 pub fn truncated_svd<F: Float>(matrix: &impl AsMatrix<F>, rank: usize) -> Result<Decomposition<F>> {
     TruncatedSvd { rank, ..TruncatedSvd::default() }.fit(matrix)
 }
@@ -78,11 +79,13 @@ impl TruncatedSvd {
     /// # Errors
     /// `Assertion` for an option out of its range, `Arithmetic` for a matrix that is not finite, and `NotConverged` after
     /// `max_iterations`.
+    #[track_caller]
     pub fn fit<F: Float>(&self, matrix: &impl AsMatrix<F>) -> Result<Decomposition<F>> {
         self.fit_on(&Cpu::new(), matrix)
     }
 
     /// [`fit`](Self::fit) on another back end.
+    #[track_caller]
     pub fn fit_on<F: Float, X: AsMatrix<F>>(&self, backend: &dyn Backend, matrix: &X) -> Result<Decomposition<F>> {
         let (matrix, rank) = (matrix.as_matrix()?, self.rank);
         let (height, columns) = (matrix.height(), matrix.columns);
