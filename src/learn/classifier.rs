@@ -1,6 +1,6 @@
 //! The model that every classifier fits.
 
-use super::{Model, Report, invalid, report::Outcome, scores::Affine, steps::Steps};
+use super::{Model, Report, features::require_finite_parts, invalid, report::Outcome, scores::Affine, steps::Steps};
 use crate::linalg::AsMatrix;
 use crate::{Backend, Cpu, HostOf, Result, prelude::*};
 
@@ -149,6 +149,7 @@ impl<F: Float, L: Scalar> Model for Classifier<F, L> {
         if k < 2 || (functions != k && (k, functions) != (2, 1)) {
             return Err(invalid(format!("{functions} intercepts for {k} classes")));
         }
+        require_finite_parts(weights.iter().chain(intercepts.iter()))?;
         let link = [Link::None, Link::Sigmoid, Link::Softmax].into_iter().find(|&known| known as u8 == link);
         let link = link.ok_or_else(|| invalid("its link is unknown"))?;
         Ok(Self { classes, functions: Affine::new(weights, intercepts)?, link, report: report.into() })

@@ -64,3 +64,9 @@ pub(super) fn epsilon<F: Float>() -> f64 {
 pub(super) fn is_finite(number: impl Scalar) -> bool {
     ScalarValue::from(number).as_float().is_finite()
 }
+
+/// An error unless all these numbers of a model are finite.
+pub(super) fn require_finite_parts(numbers: impl IntoIterator<Item: Scalar>) -> Result<()> {
+    let faulty = numbers.into_iter().find(|&number| !is_finite(number));
+    faulty.map_or(Ok(()), |number| Err(invalid(format!("its numbers must be finite, but one is {number:?}"))))
+}

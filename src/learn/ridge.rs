@@ -1,7 +1,7 @@
 //! Ridge regression.
 
 use super::design::{Centred, Design};
-use super::features::{is_finite, require_one_per_row, size};
+use super::features::{is_finite, require_finite_parts, require_one_per_row, size};
 use super::{Model, Report, invalid, least_squares::solve, require_option, scores::Affine, steps::Steps};
 use crate::linalg::{AsMatrix, real};
 use crate::{Backend, Cpu, HostOf, Result, eval_on, prelude::*};
@@ -67,8 +67,7 @@ impl Ridge {
             let objective = (x.times(w) + mean - y).map(Exp::square).sum() + alpha * w.dot(w);
             (w, mean - x.offset(w), (rounds, objective.cast::<f64>(), converged))
         })?;
-        let report = Report::from(report).accept(self.must_converge)?;
-        Regressor::from_parts((weights, intercept, report.into()))
+        Ok(Regressor { weights, intercept, report: Report::from(report).accept(self.must_converge)? })
     }
 }
 
@@ -120,6 +119,7 @@ impl<F: Float> Model for Regressor<F> {
     }
 
     fn from_parts((weights, intercept, report): HostOf<Self::Parts>) -> Result<Self> {
+        require_finite_parts(weights.iter().chain([intercept]))?;
         Ok(Self { weights, intercept, report: report.into() })
     }
 }

@@ -150,7 +150,9 @@ fn models_survive_their_files() {
     }
     let stored = stored_sample("recommender", &SVD.fit(&ratings).unwrap());
     assert!((stored.rmse(&ratings).unwrap() - 0.1).abs() < 0.01);
-    let mut parts = stored.to_parts();
-    parts.3.0 = [2, 1].into();
-    assert!(Recommender::from_parts(parts).is_err());
+    let [mut unsorted, mut backwards, mut not_finite] = [(); 3].map(|()| stored.to_parts());
+    (unsorted.3.0, backwards.1, not_finite.4.1) = ([2, 1].into(), (5.0, 1.0), [0.0, f64::NAN].into());
+    for (parts, cause) in [(unsorted, "ascend"), (backwards, "least rating"), (not_finite, "finite")] {
+        assert!(Recommender::from_parts(parts).unwrap_err().message().contains(cause));
+    }
 }

@@ -112,6 +112,10 @@ fn parts_that_disagree_make_no_model() -> Result<()> {
     refused([parts(3, 2, 1, 0), parts(1, 2, 1, 0), parts(2, 0, 0, 0)], ErrorKind::Assertion, "classes");
     refused([parts(2, 2, 1, 3)], ErrorKind::Assertion, "link");
     refused([parts(3, 4, 3, 0)], ErrorKind::Shape, "4 weights for 3 intercepts");
+    let (nan, report) = (PArray::from([f64::NAN]), (0, 0.0, true));
+    let classifier = Classifier::from_parts(([0, 1].into(), nan.clone(), [0.0].into(), 0, report));
+    refused::<Classifier<f64, u8>>([classifier], ErrorKind::Assertion, "must be finite, but one is NaN");
+    refused([Regressor::<f64>::from_parts((nan, 0.0, report))], ErrorKind::Assertion, "must be finite");
     let bytes = learn::to_bytes(&parts(3, 6, 3, 0)?)?;
     refused([learn::from_bytes::<Regressor<f64>>(&bytes)], ErrorKind::Shape, r#""classifier", not "regressor""#);
     Ok(())

@@ -2,7 +2,7 @@
 
 use super::distances::{Table, TableExp, distance, nearest, norms, residuals};
 use super::points::work;
-use crate::learn::features::{is_finite, not_finite, require_columns};
+use crate::learn::features::{not_finite, require_columns, require_finite_parts};
 use crate::learn::{Model, Report, invalid, steps::Steps};
 use crate::linalg::{AsMatrix, Matrix, MatrixView, Vector, real};
 use crate::{Backend, Cpu, HostOf, Result, prelude::*};
@@ -141,9 +141,10 @@ impl<F: Float> Model for Clusters<F> {
     }
 
     fn from_parts((numbers, columns, report): HostOf<Self::Parts>) -> Result<Self> {
-        if numbers.is_empty() || columns == 0 || !numbers.iter().all(is_finite) {
-            return Err(invalid("there must be centres, and they must be finite"));
+        if numbers.is_empty() || columns == 0 {
+            return Err(invalid("there must be centres"));
         }
+        require_finite_parts(numbers.iter())?;
         Ok(Self { centres: PArray::regular(numbers, columns)?, report: report.into() })
     }
 }

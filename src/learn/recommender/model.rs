@@ -1,7 +1,7 @@
 //! The model that every recommender gives.
 
 use super::view;
-use crate::learn::features::is_finite;
+use crate::learn::features::{is_finite, require_finite_parts};
 use crate::learn::{Model, Report, invalid, steps::Steps};
 use crate::linalg::real;
 use crate::{Arg, Backend, Cpu, HostOf, Result, prelude::*};
@@ -182,7 +182,14 @@ impl<F: Float> Model for Recommender<F> {
     }
 
     fn from_parts((mean, range, width, users, items, report): HostOf<Self::Parts>) -> Result<Self> {
-        let side = |(ids, biases, factors)| Side::new(ids, biases, factors, width);
+        require_finite_parts([mean, range.0, range.1])?;
+        if range.0 > range.1 {
+            return Err(invalid("its least rating is above its greatest"));
+        }
+        let side = |(ids, biases, factors): HostOf<SideParts<F>>| {
+            require_finite_parts(biases.iter().chain(factors.iter()))?;
+            Side::new(ids, biases, factors, width)
+        };
         Ok(Self { mean, range, users: side(users)?, items: side(items)?, report: report.into() })
     }
 }
