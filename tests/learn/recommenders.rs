@@ -51,6 +51,20 @@ fn factors_recover_what_biases_cannot() {
 }
 
 #[test]
+fn a_pattern_that_is_slow_to_emerge_from_a_large_table_is_waited_for() {
+    // One factor explains a quarter of the variance. The objective all but stands still from the third round to the sixth.
+    let (mut random, taste) = (fastrand::Rng::with_seed(1), |id: u32| (id % 2) as f32 - 0.5);
+    let mut rate = |user| {
+        let item = random.u32(..10_000);
+        (user, item, 2.0 * taste(user) * taste(item) + 3.0 * (random.f32() - 0.5))
+    };
+    let ratings: Table<f32> = (0..300_000).map(|i| rate(i / 30)).collect();
+    let models = [Biases::default().fit(&ratings), Svd { factors: 4, ..Svd::default() }.fit(&ratings)];
+    let [biases, svd] = models.map(|model| model.unwrap().rmse(&ratings).unwrap());
+    assert!(svd < 0.95 * biases, "{svd} against {biases}");
+}
+
+#[test]
 fn the_objective_is_the_stated_one() {
     let (ratings, model) = (tastes(), Svd { penalty: 2.0, bias_penalty: 5.0, ..SVD }.fit(tastes()).unwrap());
     let learnt = |side: &Side<f64>, id| {

@@ -108,6 +108,6 @@ fn squares<F: Float>(xs: Arr<F>) -> Exp<F> {
     xs.map(Exp::square).sum()
 }
 
-fn total<F: Float>(xs: Arr<F>) -> Exp<f64> {
+pub fn total<F: Float>(xs: Arr<F>) -> Exp<f64> {
     xs.map(Exp::cast::<f64>).sum()
 }

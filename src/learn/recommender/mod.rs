@@ -25,7 +25,8 @@ use training::Training;
 pub struct Biases {
     /// Like so many more ratings at the mean, for each user and item. The default is 3.
     pub bias_penalty: f64,
-    /// It stops when a round lowers the objective by no more than this for each rating. The default is 10⁻⁴.
+    /// It stops when a round lowers the objective by no more than this for each rating, and any factors have stopped
+    /// growing or shrinking. The default is 10⁻⁴.
     pub tolerance: f64,
     /// The most rounds. The default is 1,000.
     pub max_iterations: usize,

@@ -1,6 +1,6 @@
 //! From a table of ratings to a [`Recommender`].
 
-use super::alternation::{Implicit, Traits, TraitsExp, improve, improve_implicit};
+use super::alternation::{Implicit, Traits, TraitsExp, improve, improve_implicit, total};
 use super::model::{Recommender, Side, require_finite};
 use crate::learn::{Report, invalid, require_option, steps::Steps};
 use crate::linalg::real;
@@ -8,6 +8,14 @@ use crate::{Backend, Error, ErrorKind, Result, prelude::*};
 
 /// Of the items' first factors. Were they zero, no step would lead away.
 const FIRST_DEVIATION: f64 = 0.03;
+
+/// Whether the factors have stopped growing and shrinking, by the sum of their squares in the last three rounds.
+///
+/// They start near a saddle, where the objective hardly moves. On a large table a pattern may take many rounds to grow out
+/// of that, while the rest of the draw shrinks. Once less is left than one number of the draw, none is growing.
+fn have_settled(sizes: [f64; 3]) -> bool {
+    sizes[2] < FIRST_DEVIATION.powi(2) || sizes.windows(2).all(|pair| (pair[1] / pair[0] - 1.0).abs() <= 0.05)
+}
 
 /// The options of any of the three estimators.
 pub struct Training {
@@ -103,6 +111,7 @@ impl Training {
         let (penalties, least_progress) =
             ((self.bias_penalty, self.penalty), self.tolerance * by_user.concat().len() as f64);
         let mut report = Report { iterations: 0, objective: f64::INFINITY, converged: false };
+        let mut sizes = [f64::INFINITY; 3];
         while !report.converged && report.iterations < self.max_iterations {
             let (user_cost, item_cost, errors, mut implicit_cost);
             (users, user_cost, _) = steps.run((by_user, users, &implicit.priors, &items, penalties), improve)?;
@@ -120,7 +129,8 @@ impl Training {
                     format!("the fit overflowed {}: check the penalties", F::TYPE),
                 ));
             }
-            let converged = report.objective - objective <= least_progress;
+            sizes = [sizes[1], sizes[2], steps.run(items.factors.concat(), |all| total(all.map(Exp::square)))?];
+            let converged = report.objective - objective <= least_progress && have_settled(sizes);
             report = Report { iterations: report.iterations + 1, objective, converged };
             watch(report);
         }
