@@ -1,6 +1,6 @@
 //! `sprs`'s compressed matrices.
 
-use crate::linalg::{AsMatrix, Sparse, SparseExp, SparseView, Vector};
+use crate::linalg::{AsMatrix, Sparse, SparseExp, SparseView, Vector, is_merged};
 use crate::{Error, ErrorKind, Float, Int, PArray, PView, Result, eval};
 use flatwork_segmented::{Buffer, Column, Segments};
 use sprs::{CsMatBase, CsMatI, CsMatViewI, SpIndex};
@@ -59,11 +59,9 @@ pub fn into_sprs<F: Float, I: SpIndex + Int, P: SpIndex + Int>(
     matrix: impl Into<Sparse<F>>,
 ) -> Result<CsMatI<F, I, P>> {
     let Sparse { mut rows, columns } = matrix.into();
-    let (height, rises) = (rows.len(), |row: crate::Arr<(u32, F)>| {
-        let indices = row.unzip().0;
-        indices.skip(1).enumerate().all(|(before, index)| indices.at(before).lt(index))
-    });
-    let is_tidy = eval((&rows, columns), |(rows, columns)| rows.concat().of_len(columns).is_empty() | rows.all(rises))?;
+    let height = rows.len();
+    let is_tidy =
+        eval((&rows, columns), |(rows, columns)| rows.concat().of_len(columns).is_empty() | rows.all(is_merged))?;
     if !is_tidy {
         rows = eval(rows, |rows| rows.map(Vector::merged))?;
     }

@@ -1,8 +1,8 @@
 //! The design matrix of a linear model, prepared for many products from either side.
 
-use super::features::{epsilon, not_finite};
+use super::features::not_finite;
 use super::steps::Steps;
-use crate::linalg::{Matrix, MatrixView, RowOf, Vector, real};
+use crate::linalg::{Matrix, MatrixView, RowOf, Vector, epsilon, real};
 use crate::{Arg, Result, prelude::*};
 
 /// A matrix, and the moments of its columns. A sparse one is kept by columns too: a product with those is twice as fast

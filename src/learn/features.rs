@@ -3,12 +3,11 @@
 use super::invalid;
 use crate::linalg::{Matrix, MatrixView, Vector, real};
 use crate::{Backend, Error, ErrorKind, Result, eval_on, prelude::*};
-use flatwork_segmented::{Column, ScalarType, ScalarValue};
+use flatwork_segmented::ScalarValue;
 
 /// The entries, the rows and the columns: what a pass over `x` reads and makes.
 pub(super) fn size<F: Float, M: Matrix<F>>(x: &MatrixView<F, M>) -> usize {
-    let Column::Rows(rows) = x.rows.column() else { unreachable!("the elements are rows") };
-    rows.1.len().saturating_add(x.height()).saturating_add(x.columns)
+    x.stored().saturating_add(x.height()).saturating_add(x.columns)
 }
 
 pub(super) fn column_sums<F: Float>(x: impl Matrix<F>) -> Arr<F> {
@@ -54,11 +53,6 @@ pub(super) fn require_one_per_row(rows: usize, count: usize, what: &str) -> Resu
         0 => Err(invalid("there are no rows to learn from")),
         _ => Ok(()),
     }
-}
-
-/// The distance from 1 to the next number of `F`.
-pub(super) fn epsilon<F: Float>() -> f64 {
-    if F::TYPE == ScalarType::F32 { f32::EPSILON.into() } else { f64::EPSILON }
 }
 
 pub(super) fn is_finite(number: impl Scalar) -> bool {

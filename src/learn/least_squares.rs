@@ -1,7 +1,6 @@
 //! Normal equations, which may be singular, solved with no matrix of columns by columns.
 
-use super::features::epsilon;
-use crate::linalg::{CgExp, real};
+use crate::linalg::{CgExp, epsilon, real};
 use crate::prelude::*;
 
 /// Solves `apply(x) = b` by conjugate gradients, until the residual is the share `tolerance` of `b`. Gives `x`, the

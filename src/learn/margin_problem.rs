@@ -1,9 +1,8 @@
 //! What logistic regression and the support vector machine minimise: `½‖w‖² + c Σ loss(y (w · x + b))`.
 
 use super::design::{Parts, transpose_times};
-use super::features::epsilon;
 use super::trust_region::{Objective, Point};
-use crate::linalg::{Matrix, real};
+use crate::linalg::{Matrix, epsilon, real};
 use crate::prelude::*;
 
 /// The unknowns are the weights and then any intercept, and their images are the margins.

@@ -7,8 +7,7 @@
 //! It stops when the gradient shows that little is left to gain. A small step would not show that: where columns are
 //! nearly dependent, a rough step can miss almost all of the gain.
 
-use super::features::epsilon;
-use crate::linalg::{Cg, CgExp, real};
+use crate::linalg::{Cg, CgExp, epsilon, real};
 use crate::prelude::*;
 
 /// A vector, and its images.

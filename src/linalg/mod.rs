@@ -37,6 +37,7 @@ pub(crate) mod view;
 pub use conjugate_gradients::{Cg, CgExp, conjugate_gradients};
 pub use dense::{Dense, DenseExp};
 pub use matrix::{Matrix, RowOf};
+pub(crate) use sparse::is_merged;
 pub use sparse::{Sparse, SparseExp};
 pub use svd::{Decomposition, TruncatedSvd, truncated_svd};
 pub use tuner::{Storage, Times, Trial, Tuned, Workload, tune, tune_on};
@@ -45,10 +46,16 @@ pub use view::{AsMatrix, DenseView, MatrixView, SparseView};
 
 use crate::recording::stage;
 use crate::{ErrorKind, prelude::*};
+use flatwork_segmented::ScalarType;
 
 /// A literal of either float type.
 pub(crate) fn real<F: Float>(x: f64) -> Exp<F> {
     lit(x).cast()
+}
+
+/// The distance from 1 to the next number of `F`.
+pub(crate) fn epsilon<F: Float>() -> f64 {
+    if F::TYPE == ScalarType::F32 { f32::EPSILON.into() } else { f64::EPSILON }
 }
 
 /// `value`, or a `Shape` error where `ok` is false. The two sizes take the places of the `{}`s in the message.

@@ -33,6 +33,12 @@ fn span<F: Float>(v: Arr<(u32, F)>) -> Exp<usize> {
     v.map(|(j, _)| j.cast::<usize>() + 1).max()
 }
 
+/// Whether its indices ascend already, so that [`Vector::merged`] would change nothing.
+pub(crate) fn is_merged<F: Float>(v: Arr<(u32, F)>) -> Exp<bool> {
+    let indices = v.unzip().0;
+    indices.take(v.len().max(1) - 1).zip(indices.skip(1)).all(|(j, next)| j.lt(next))
+}
+
 impl<F: Float> Vector<F> for Arr<(u32, F)> {
     fn entries(self) -> Self {
         self

@@ -9,7 +9,7 @@
 //!
 //! Data far from zero then loses no more digits than it has lost already, and sparse rows stay sparse.
 
-use crate::linalg::{Matrix, Vector, real};
+use crate::linalg::{Matrix, Vector, is_merged, real};
 use crate::prelude::*;
 
 /// A product makes about this many numbers at a time, so that they stay in cache.
@@ -82,9 +82,8 @@ fn with_merged_rows<F: Float, M: Matrix<F>>(x: M, f: impl Fn(M) -> Arr<F>) -> Ar
     if !M::IS_SPARSE {
         return f(x);
     }
-    let ascends = |js: Arr<u32>| js.take(js.len().max(1) - 1).zip(js.skip(1)).all(|(j, next)| j.lt(next));
-    let is_merged = x.rows().all(|row| ascends(row.entries().unzip().0));
-    cond(is_merged, || f(x), || f(M::from_rows(x.rows().map(Vector::merged), x.columns())))
+    let are_merged = x.rows().all(|row| is_merged(row.entries()));
+    cond(are_merged, || f(x), || f(M::from_rows(x.rows().map(Vector::merged), x.columns())))
 }
 
 /// `row` is merged, and `square` is the squared length of `centre`.

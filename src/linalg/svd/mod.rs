@@ -8,7 +8,7 @@ mod lanczos;
 mod search;
 mod small;
 
-use super::{AsMatrix, Matrix, MatrixView};
+use super::{AsMatrix, Matrix, MatrixView, epsilon};
 use crate::{Backend, Cpu, Error, ErrorKind, Float, PArray, Result, steps::Steps};
 use {basis::Product, lanczos::Lanczos, search::Search, small::Triplets};
 
@@ -135,7 +135,6 @@ impl TruncatedSvd {
         numbers: usize,
     ) -> Result<(Triplets, usize)> {
         let (rank, mut search, mut untested) = (self.rank, None::<Search>, 0);
-        let rounding = if size_of::<F>() == 4 { f32::EPSILON.into() } else { f64::EPSILON };
         for iterations in 1..=self.max_iterations {
             lanczos.step()?;
             let ends_search = search.as_mut().is_some_and(|search| search.step(lanczos.projection()));
@@ -148,7 +147,7 @@ impl TruncatedSvd {
             untested = 0;
             let triplets = lanczos.projection().triplets(len, len == capacity);
             let values = &triplets.values[..rank];
-            let allowance = |value: f64| self.tolerance * value + 4.0 * rounding * values[0];
+            let allowance = |value: f64| self.tolerance * value + 4.0 * epsilon::<F>() * values[0];
             let has_converged = (0..rank).all(|i| triplets.residuals[i].abs() <= allowance(values[i]));
             let exceeds = |value: f64, other: f64| value > other + allowance(other);
             let current =
