@@ -3,7 +3,8 @@
 use super::classifier::Link;
 use super::design::{Centred, Design, Parts};
 use super::features::{column_sums, not_finite, require_all, size};
-use super::{Classifier, Report, labels::Labels, least_squares::solve, require_option, scores::Affine, steps::Steps};
+use super::least_squares::{noise, solve};
+use super::{Classifier, Report, labels::Labels, require_option, scores::Affine, steps::Steps};
 use crate::linalg::{AsMatrix, Matrix, real};
 use crate::{Backend, Cpu, Result, compile, prelude::*};
 
@@ -137,7 +138,7 @@ impl Gda {
             };
             let mean = x.transpose_times(class_of_row.map(|own| own.eq(class).cast::<F>())) / sizes.at(class);
             let (w, rounds, converged) =
-                solve(covariance_times, variances, mean, (self.tolerance, self.max_iterations));
+                solve(covariance_times, (variances, noise::<F>()), mean, (self.tolerance, self.max_iterations));
             let least = real::<F>(-0.5) * w.dot(mean);
             (w, least + (sizes.at(class) / n).ln() - x.offset(w), (rounds, least.cast::<f64>(), converged))
         })?;

@@ -3,17 +3,23 @@
 use crate::linalg::{CgExp, epsilon, real};
 use crate::prelude::*;
 
+/// The rounding of a product, as a share of its terms.
+pub(super) fn noise<F: Float>() -> f64 {
+    8.0 * epsilon::<F>()
+}
+
 /// Solves `apply(x) = b` by conjugate gradients, until the residual is the share `tolerance` of `b`. Gives `x`, the
 /// rounds, and whether it got there.
 ///
-/// `diagonal` scales the unknowns. Where it is zero, they stay zero.
+/// `diagonal` scales the unknowns. Where it is zero, they stay zero. A direction is flat if it curves by no more
+/// than the share `flatness` of what the diagonal would give, which is to be the rounding of `apply`.
 pub(super) fn solve<F: Float>(
     apply: impl Fn(Arr<F>) -> Arr<F>,
-    diagonal: Arr<F>,
+    (diagonal, flatness): (Arr<F>, f64),
     b: Arr<F>,
     (tolerance, max_iterations): (f64, usize),
 ) -> (Arr<F>, Exp<usize>, Exp<bool>) {
-    let (zero, noise) = (real::<F>(0.0), 8.0 * epsilon::<F>());
+    let (zero, noise) = (real::<F>(0.0), noise::<F>());
     let precondition = |r: Arr<F>| r.zip_each(diagonal, |r, scale| select(scale.gt(zero), r / scale, zero));
     let start = CgExp::start(b, precondition);
     let goal = real::<F>(tolerance.max(noise).powi(2)) * start.rho;
@@ -25,7 +31,8 @@ pub(super) fn solve<F: Float>(
         |(now, _, is_flat)| !is_flat & now.rho.gt(goal) & now.rounds.lt(max_iterations),
         |(now, best, _)| {
             let image = apply(now.direction);
-            let is_flat = now.direction.dot(image).le(real::<F>(noise) * (now.direction * diagonal).dot(now.direction));
+            let is_flat =
+                now.direction.dot(image).le(real::<F>(flatness) * (now.direction * diagonal).dot(now.direction));
             let next = now.step(|_| image, precondition);
             (next, select(!is_flat & next.rho.lt(best.1), (next.x, next.rho), best), is_flat)
         },

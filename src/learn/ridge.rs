@@ -2,7 +2,8 @@
 
 use super::design::{Centred, Design};
 use super::features::{is_finite, require_finite_parts, require_one_per_row, size};
-use super::{Model, Report, invalid, least_squares::solve, require_option, scores::Affine, steps::Steps};
+use super::least_squares::{noise, solve};
+use super::{Model, Report, invalid, require_option, scores::Affine, steps::Steps};
 use crate::linalg::{AsMatrix, real};
 use crate::{Backend, Cpu, HostOf, Result, eval_on, prelude::*};
 
@@ -63,7 +64,9 @@ impl Ridge {
             let mean = if self.intercept { y.mean() } else { real::<F>(0.0) };
             let normal = |w| x.transpose_times(x.times(w)) + alpha * w;
             let limits = (self.tolerance, self.max_iterations);
-            let (w, rounds, converged) = solve(normal, x.squares + alpha, x.transpose_times(y - mean), limits);
+            // A curvature here is the square of a product, and so is its rounding.
+            let scales = (x.squares + alpha, noise::<F>().powi(2));
+            let (w, rounds, converged) = solve(normal, scales, x.transpose_times(y - mean), limits);
             let objective = (x.times(w) + mean - y).map(Exp::square).sum() + alpha * w.dot(w);
             (w, mean - x.offset(w), (rounds, objective.cast::<f64>(), converged))
         })?;

@@ -152,6 +152,19 @@ fn least_squares_copes_with_constant_and_repeated_columns() -> Result<()> {
 }
 
 #[test]
+fn ridge_sees_the_difference_between_nearly_equal_columns_in_f32() -> Result<()> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let y = Vec::from_iter((0..500).map(|_| rng.f32()));
+    let prices = y.iter().flat_map(|&change| {
+        let open = 3000.0 * rng.f32();
+        [open, open + change]
+    });
+    let model = Ridge { alpha: 1e-3, ..Ridge::default() }.fit(&Dense::new(PArray::from_iter(prices), 2)?, &y)?;
+    assert_close(&Vec::from_iter(model.weights().iter().map(f64::from)), &[-1.0, 1.0], 0.01);
+    Ok(())
+}
+
+#[test]
 fn stored_models_keep_their_answers() -> Result<()> {
     // By symmetry there is no intercept. The weights solve w = 2 sigmoid(-w), w = 4 (1 - w), and w = 2 (3 - w).
     let (x, one) = (Dense::new([-1.0, 1.0], 1)?, Dense::new([1.0], 1)?);
