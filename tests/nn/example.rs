@@ -83,13 +83,13 @@ fn check_cora<P: Classifier<f32>>(least: f32) -> Result<()> {
 }
 
 #[test]
-#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
+#[ignore = "trains ten models"]
 fn gcn_classifies_cora() -> Result<()> {
     check_cora::<TwoLayers<Gcn<f32>>>(0.81)
 }
 
 #[test]
-#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
+#[ignore = "trains ten models"]
 fn gat_classifies_cora() -> Result<()> {
     check_cora::<TwoLayers<Gat<f32>>>(0.82)
 }

@@ -11,13 +11,16 @@ use super::{Isa, RowTile};
 use crate::ScalarType;
 use fearless_simd::prelude::*;
 
-/// Both take two operands of padded lanes.
+/// Two operands of padded lanes.
+type Factors<'a> = [&'a [u8]; 2];
+
+/// The sums of the products of two operands.
 #[derive(Clone, Copy)]
 pub struct ProductSums {
     /// Writes the sum of each row of a tile, or gives `None` if their lengths suit another schedule.
-    pub rows: fn(&RowTile, [&[u8]; 2], out: &mut [u8]) -> Option<()>,
+    pub rows: fn(&RowTile, Factors, out: &mut [u8]) -> Option<()>,
     /// The bits of the sum of `n` lanes.
-    pub one: fn(n: usize, [&[u8]; 2]) -> u64,
+    pub one: fn(n: usize, Factors) -> u64,
 }
 
 impl Isa {
@@ -42,7 +45,7 @@ fn sums<S: Target, V: Vector<S>>() -> ProductSums {
 }
 
 #[inline(always)]
-fn products<S: Simd, V: Vector<S>>(simd: S, n: usize, [a, b]: [&[u8]; 2]) -> impl FnMut(usize) -> V {
+fn products<S: Simd, V: Vector<S>>(simd: S, n: usize, [a, b]: Factors) -> impl FnMut(usize) -> V {
     let ((a_ahead, a), (b_ahead, b)) = ((Ahead::far(a), lanes(a, n)), (Ahead::far(b), lanes(b, n)));
     #[inline(always)]
     move |at| {
