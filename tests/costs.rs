@@ -185,7 +185,6 @@ fn looking_up_lengths_costs_the_indices_not_the_table() {
 
 #[test]
 fn all_pairs_run_in_little_memory() {
-    // Ten billion pairs take too long without optimisation.
     let n = 100_000;
     let program = compile(|xs: Arr<f32>| xs.map(|x| xs.map(|y| (x - y).abs()).sum())).unwrap();
     let xs: Vec<f32> = (0..n).map(|i| (i % 2) as f32).collect();
