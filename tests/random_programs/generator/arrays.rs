@@ -101,6 +101,10 @@ pub(super) const PRODUCTIONS: &[Production] = &[
     production("repeat_each", 2, |g| Some(g.b.repeat_each(g.array(), g.size()))),
     production("width", 1, |g| Some(g.b.width(g.regular(g.rows()).0))),
     production("transpose", 3, |g| Some(g.b.transpose(g.regular(g.rows()).0))),
+    production("columns_of", 1, |g| {
+        let (rows, width) = g.regular(g.rows());
+        Some(g.b.columns_of(rows, width))
+    }),
     production("flatten", 2, |g| {
         let xs = g.find(|ty| innermost(ty).is_some())?;
         Some(g.b.flatten(if g.dice.chance(50) { g.b.tuple(&[xs, g.variation(xs)]) } else { xs }))

@@ -33,7 +33,11 @@ pub(super) const PRODUCTIONS: &[Production] = &[
     }),
     production("ensure", 4, |g| {
         let ok = if g.takes_risk() { g.condition() } else { g.b.ne(g.natural(), g.b.literal(11u64)) };
-        Some(g.b.ensure(ok, "the check failed", g.anything()))
+        Some(if g.dice.chance(75) {
+            g.b.ensure(ok, "the check failed", g.anything())
+        } else {
+            g.b.require(g.anything(), ok, flatwork::ErrorKind::Assertion, "the check of {} failed", &[g.natural()])
+        })
     }),
     production("division in a branch", 4, |g| {
         let n = g.integer();
